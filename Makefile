@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # cython-lint looks for pycodestyle on the path.
 export PATH := $(abspath $(BIN)):$(PATH)
-COMPILED := $(shell find src -name '*.pyx' -o -name '*.pxd' -o -name '*.[ch]')
+COMPILED := $(shell find src -name '*.pyx' -o -name '*.px[di]' -o -name '*.[ch]')
 
 .PHONY: run test lint bench bench-compare bench-smoke clean
 
@@ -17,7 +17,7 @@ test: $(VENV)/built $(VENV)/group-test
 lint: $(VENV)/built $(VENV)/group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint $$(find src examples tests -name '*.pyx' -o -name '*.pxd')
+	$(BIN)/cython-lint $$(find src examples tests -name '*.pyx' -o -name '*.px[di]')
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml --allowlist .ci/stubtest-allowlist \
 		$$(cd src && find fastgen -name '*.pyi' | sed 's/\.pyi$$//; s|/|.|g')

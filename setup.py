@@ -1,4 +1,4 @@
-"""Builds one extension for each .pyx file; the C kernels link into `fastgen._backend`."""
+"""Builds one extension for each .pyx file; the C kernels link into `fastgen._native.backend`."""
 
 import os
 from pathlib import Path
@@ -8,7 +8,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 SOURCE = Path("src")
-KERNELS = SOURCE / "fastgen" / "_kernels"
+KERNELS = SOURCE / "fastgen" / "_native" / "kernels"
 # No fused multiply-add, so that floats are the same on every instruction set.
 FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing"]
 # Cython's own output sets these off.
@@ -21,7 +21,7 @@ MACROS = [
 
 
 def extension(path: Path) -> Extension:
-    is_backend = path.name == "_backend.pyx"
+    is_backend = path.name == "backend.pyx"
     return Extension(
         ".".join(path.relative_to(SOURCE).with_suffix("").parts),
         [str(file) for file in [path, *(sorted(KERNELS.glob("*.c")) if is_backend else [])]],

@@ -15,8 +15,8 @@ from sklearn.datasets import load_digits
 
 import fastgen
 from fastgen import rademacher
-from fastgen._streams import draw_seed
-from fastgen._workers import run_chunks
+from fastgen._util.parallel import run_kernel
+from fastgen._util.streams import draw_seed
 from fastgen.rademacher._signs import RandomBatch, by_draw
 
 DRAWS = 1000
@@ -97,13 +97,13 @@ def numkong_index(codes):
     def nearest(signs):
         least = np.full(len(signs), 2**32 - 1, np.uint32)
 
-        def search(_lane, start, stop):
+        def search(start, stop):
             for run in packed:
                 found = np.asarray(numkong.hammings_packed(signs[start:stop], run))
                 np.minimum(least[start:stop], found.min(axis=1), out=least[start:stop])
 
         threads = THREADS if codes.size > 50_000 else 1
-        run_chunks(search, len(signs), -(-len(signs) // threads), threads)
+        run_kernel(search, len(signs), 1.0, threads, chunk=-(-len(signs) // threads))
         return least
 
     return nearest

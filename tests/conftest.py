@@ -1,7 +1,8 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from fastgen import _backend, _workers
+from fastgen._native import backend as _backend
+from fastgen._util import costs
 
 settings.register_profile(
     "seeded",
@@ -13,8 +14,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# `workers=` then starts its threads however small the work is, so that small tests reach them.
-_workers._SECONDS_PER_REQUESTED_THREAD = 1e-30
+
+@pytest.fixture(autouse=True, scope="session")
+def threads_for_small_work():
+    """`workers=` starts its threads however small the work is, so that small tests reach them."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(costs, "REQUESTED_THREAD", 1e-30)  # Fails if the name is gone.
+        yield
 
 
 @pytest.fixture(params=_backend.supported())

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastgen._streams import draw_seed, stream_key
+from fastgen._util.streams import draw_seed, stream_key
 
 
 def numpy_stream(key):

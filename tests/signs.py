@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastgen._streams import draw_seed
+from fastgen._util.streams import draw_seed
 from fastgen.rademacher._signs import RandomBatch, as_floats, by_draw
 
 

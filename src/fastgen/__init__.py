@@ -7,14 +7,15 @@ Roy, arXiv 1912.04265v1). `concentration`, `rademacher` and `certify` give error
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fastgen._backend import backend
+from fastgen._native.backend import backend
+from fastgen._util import stored
 
 if TYPE_CHECKING:
     from fastgen import concentration, hypercube, rademacher, surrogates
     from fastgen._bitmatrix import BitMatrix
-    from fastgen._certify import Certificate, certify
     from fastgen._config import get_include, show_config
     from fastgen._estimate import Estimate
+    from fastgen._evaluation import Certificate, certify
     from fastgen.surrogates import decompose
 
 __version__ = "0.1.0"
@@ -38,9 +39,9 @@ __all__ = [
 _SUBMODULES = {"concentration", "hypercube", "numba", "plot", "rademacher", "surrogates"}
 _HOMES = {
     "BitMatrix": "_bitmatrix",
-    "Certificate": "_certify",
+    "Certificate": "_evaluation",
     "Estimate": "_estimate",
-    "certify": "_certify",
+    "certify": "_evaluation",
     "decompose": "surrogates",
     "get_include": "_config",
     "show_config": "_config",
@@ -53,6 +54,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'fastgen' has no attribute {name!r}")
     globals()[name] = getattr(import_module(f"fastgen.{_HOMES[name]}"), name)
+    stored.publish(__name__, [globals()[name]])
     return globals()[name]
 
 

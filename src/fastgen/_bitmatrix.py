@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastgen._display import Result, Table
-from fastgen._packing import Words, try_pack, unpack_rows
-from fastgen._tables import InputTable, read_table
+from fastgen._util.arrays import Words
+from fastgen._util.display import Result, Table
+from fastgen._util.packing import try_pack, unpack_rows
+from fastgen._util.tables import InputTable, read_table
 
 
 def pack_two_valued(table: InputTable, workers: int | None) -> tuple[Words, int] | None:

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import fastgen
-from fastgen import _backend
-from fastgen._workers import available_threads
+from fastgen._native import backend as _backend
+from fastgen._util.parallel import available_threads
 
 
 def get_include() -> str:

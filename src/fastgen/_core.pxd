@@ -1,8 +1,8 @@
 cimport numpy as cnp
 from libc.stdint cimport uint64_t, uint8_t
 
-from fastgen._kernels.cube.api cimport fg_suffix
-from fastgen._pcg cimport Pcg
+from fastgen._native.kernels.cube.api cimport fg_suffix
+from fastgen._native.pcg cimport Pcg
 
 
 cdef enum:

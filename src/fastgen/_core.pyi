@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fastgen._packing import Words
+from fastgen._util.arrays import Words
 
 LARGEST_D: int
 FAILURES: dict[int, tuple[type[Exception], str]]

@@ -7,8 +7,8 @@ these points are in `hypercube/`.
 cimport numpy as cnp
 from libc.stdint cimport uint64_t, uint8_t
 
-from fastgen._backend cimport cube_kernels
-from fastgen._pcg cimport Pcg, pcg_fill, pcg_start
+from fastgen._native.backend cimport cube_kernels
+from fastgen._native.pcg cimport Pcg, pcg_fill, pcg_start
 from fastgen._status cimport (
     FASTGEN_ABSENT,
     FASTGEN_BAD_ARGUMENT,
@@ -18,8 +18,8 @@ from fastgen._status cimport (
     FASTGEN_OVERFLOW,
 )
 
-from fastgen._streams import stream_key
-from fastgen._workers import run_chunks, run_rows, thread_count
+from fastgen._util.streams import stream_key
+from fastgen._util.parallel import run_kernel
 
 cnp.import_array()
 
@@ -120,13 +120,13 @@ def draw(size_t d, size_t n, bytes seed, str purpose, workers):
     cdef cnp.ndarray words = new_rows(n, width)
     cdef uint64_t* out = <uint64_t*>cnp.PyArray_DATA(words)
 
-    def task(_lane, size_t start, size_t stop):
+    def task(size_t start, size_t stop):
         key = stream_key(seed, purpose, start // chunk)
         cdef Pcg stream = pcg_start(key)
         with nogil:
             draw_points(&stream, out + start * width, stop - start, d)
 
-    run_chunks(task, n, chunk, thread_count(workers, 4 * SECONDS_PER_WORD * n * width))
+    run_kernel(task, n, 4 * SECONDS_PER_WORD * n * width, workers, chunk=chunk)
     return words
 
 
@@ -135,12 +135,12 @@ def labels(cnp.ndarray words, size_t d, workers):
     cdef cnp.ndarray result = new_vector(points.n, cnp.NPY_UINT8)
     cdef uint8_t* out = <uint8_t*>cnp.PyArray_DATA(result)
 
-    def task(_lane, size_t start, size_t stop):
+    def task(size_t start, size_t stop):
         with nogil:
             status = label_points(points_between(points, start, stop), out + start)
         check(status)
 
-    run_rows(task, points.n, SECONDS_PER_WORD * points.n * points.width, workers)
+    run_kernel(task, points.n, SECONDS_PER_WORD * points.n * points.width, workers)
     return result
 
 
@@ -152,23 +152,23 @@ def antipodes(cnp.ndarray words, size_t d, workers):
         check(complement_points(points, out))
         return result
 
-    def task(_lane, size_t start, size_t stop):
+    def task(size_t start, size_t stop):
         cdef Points part = points_between(points, start, stop)
         with nogil:
             status = complement_points(part, out + start * points.width)
         check(status)
 
-    run_rows(task, points.n, 3 * SECONDS_PER_WORD * points.n * points.width, workers)
+    run_kernel(task, points.n, 3 * SECONDS_PER_WORD * points.n * points.width, workers)
     return result
 
 
 def require_zero_padding(cnp.ndarray words, size_t d):
     cdef Points points = borrow(words, d)
 
-    def task(_lane, size_t start, size_t stop):
+    def task(size_t start, size_t stop):
         with nogil:
             status = check_padding(points_between(points, start, stop))
         check(status)
 
     if padding_mask(d):
-        run_rows(task, points.n, SECONDS_PER_WORD * points.n * points.width, None)
+        run_kernel(task, points.n, SECONDS_PER_WORD * points.n * points.width, None)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastgen._display import Result, Table, outward
-from fastgen._means import mean_margins, moments
-from fastgen._validate import failure_probability
+from fastgen._native.special import mean_margins, moments
+from fastgen._util.arguments import failure_probability
+from fastgen._util.display import Result, Table, outward
 
 # Trials are computed in floats, so one may pass an end that it attains by this share of its size.
 _ROUNDING = 1e-9

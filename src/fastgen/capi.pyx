@@ -4,7 +4,7 @@ from cpython.pycapsule cimport PyCapsule_New
 from libc.stdint cimport int64_t, uint64_t, uint8_t
 
 from fastgen._core cimport MAX_D, has_padding, label_points, points_at, row_width
-from fastgen._kernels.cube.api cimport uint128_t
+from fastgen._native.kernels.cube.api cimport uint128_t
 from fastgen.hypercube._census cimport (
     Census,
     census_close,
@@ -26,7 +26,7 @@ from fastgen.hypercube._tally cimport (
     tally_read,
     tally_update,
 )
-from fastgen.rademacher._hamming cimport nearest_distances
+from fastgen._native.tables cimport nearest_distances
 
 
 cdef extern from "fastgen.h":

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from fastgen._estimate import estimate_mean
-from fastgen._means import mean_margins
+from fastgen._native.special import mean_margins
 
 
 @pytest.mark.parametrize("n", [2, 7, 8, 9, 1023, 1024, 1025, 5000])

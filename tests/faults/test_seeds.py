@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from jobs import jobs
 
-from fastgen import _backend
 from fastgen import hypercube as hc
+from fastgen._native import backend as _backend
 
 
 def digest(array):

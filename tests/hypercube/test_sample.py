@@ -10,7 +10,7 @@ from hypothesis import given
 from replay import draw_points, numpy_stream
 
 from fastgen import hypercube as hc
-from fastgen._streams import draw_seed, stream_key
+from fastgen._util.streams import draw_seed, stream_key
 
 
 @given(case=related_points())

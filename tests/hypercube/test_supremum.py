@@ -9,7 +9,7 @@ from cases import KINDS, WORKED, related_points, sample_of_kind, tiny_points
 from hypothesis import given, settings
 
 from fastgen import hypercube as hc
-from fastgen.hypercube._rational import settle
+from fastgen.hypercube._fractions import settle
 
 
 def test_worked_example():

@@ -6,10 +6,10 @@ from signs import all_signs, drawn_signs, rad_by_definition
 
 import fastgen
 from fastgen import rademacher
-from fastgen._packing import pack_rows
-from fastgen._streams import draw_seed
+from fastgen._native.tables import distances
+from fastgen._util.packing import pack_rows
+from fastgen._util.streams import draw_seed
 from fastgen.rademacher._classes import as_search
-from fastgen.rademacher._hamming import distances
 from fastgen.rademacher._signs import SPAN
 
 

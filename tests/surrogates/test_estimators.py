@@ -16,7 +16,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import ExtraTreeClassifier
 from surrogate_cases import blobs, nearest
 
-from fastgen._workers import available_threads
+from fastgen._util.parallel import available_threads
 from fastgen.surrogates import KeepRows, Population, Refit, decompose
 
 X, Y = blobs()
@@ -109,7 +109,7 @@ class Slow:
 
 
 def test_by_default_threads_run_slow_estimators_and_never_functions(monkeypatch):
-    monkeypatch.setattr("fastgen.surrogates._runner._THREADED_SECONDS", 0.01)
+    monkeypatch.setattr("fastgen._util.trials._THREADED_SECONDS", 0.01)
 
     def used_threads(learner=None, surrogate=None, loss="zero_one"):
         problem = Population([0], [True], loss)

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastgen._display import Result, Table
-from fastgen._means import bernstein_radius
-from fastgen.concentration._arguments import (
-    Floats,
+from fastgen._native.special import bernstein_radius
+from fastgen._util.broadcasting import (
+    Reals,
     deltas,
     positive,
     probability,
@@ -18,6 +17,7 @@ from fastgen.concentration._arguments import (
     scalar_or_array,
     sizes,
 )
+from fastgen._util.display import Result, Table
 from fastgen.concentration._interval import Interval
 
 
@@ -25,17 +25,17 @@ from fastgen.concentration._interval import Interval
 class EmpiricalBernstein(Result):
     """A bound on the mean of `n` values in [low, high]. Made by `empirical_bernstein`."""
 
-    mean: Floats
-    variance: Floats
+    mean: Reals
+    variance: Reals
     n: int
-    low: Floats
-    high: Floats
+    low: Reals
+    high: Reals
 
-    def radius(self, delta: ArrayLike = 0.05) -> Floats:
+    def radius(self, delta: ArrayLike = 0.05) -> Reals:
         """√(2V·L/n) + 7(high − low)·L/(3(n − 1)), with L = ln(2/delta). One-sided."""
         return self._radius(np.log(2) - np.log(deltas(delta)))
 
-    def tail(self, eps: ArrayLike, *, log: bool = False) -> Floats:
+    def tail(self, eps: ArrayLike, *, log: bool = False) -> Reals:
         """The delta whose radius is `eps`.
 
         The radius depends on the sample, so this is a p-value for a true mean `eps` away.
@@ -66,14 +66,14 @@ class EmpiricalBernstein(Result):
         return sizes(n + (bernstein_radius(self._unit_variance, n, level) > share))
 
     @property
-    def _width(self) -> Floats:
+    def _width(self) -> Reals:
         return self.high - self.low
 
     @property
-    def _unit_variance(self) -> Floats:
+    def _unit_variance(self) -> Reals:
         return self.variance / self._width / self._width
 
-    def _radius(self, level: Floats) -> Floats:
+    def _radius(self, level: Reals) -> Reals:
         return scalar_or_array(self._width * bernstein_radius(self._unit_variance, self.n, level))
 
     def _tables(self) -> list[Table]:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastgen._binomial import log_lower_tail, lower_end, upper_end
-from fastgen._validate import choice, shown
-from fastgen.concentration._arguments import (
-    Floats,
+from fastgen._native.special import log_lower_tail, lower_end, upper_end
+from fastgen._util.arguments import choice, shown
+from fastgen._util.broadcasting import (
+    Reals,
     counts,
     deltas,
     probability,
@@ -21,12 +21,12 @@ from fastgen.concentration._arguments import (
 from fastgen.concentration._interval import Interval
 
 SIDES = ("both", "upper", "lower")
-# Floats hold every count up to this.
+# Reals hold every count up to this.
 _MAX_TRIALS = 2**53
 _CHUNK = 4096
 
 
-def _errors_of(errors: ArrayLike, n: ArrayLike) -> tuple[Floats, Floats]:
+def _errors_of(errors: ArrayLike, n: ArrayLike) -> tuple[Reals, Reals]:
     wrong, total = counts("errors", errors), counts("n", n, 1)
     if np.count_nonzero(total > _MAX_TRIALS):
         raise ValueError(f"n must be at most 2**53, got {shown(n)}; use hoeffding beyond that")
@@ -35,7 +35,7 @@ def _errors_of(errors: ArrayLike, n: ArrayLike) -> tuple[Floats, Floats]:
     return wrong, total
 
 
-def _in_chunks(kernel: np.ufunc, *arguments: Floats) -> Floats:
+def _in_chunks(kernel: np.ufunc, *arguments: Reals) -> Reals:
     """`kernel(*arguments)`, a chunk at a time so that Ctrl-C is seen."""
     if np.broadcast(*arguments).size <= _CHUNK:
         return scalar_or_array(kernel(*arguments))
@@ -76,7 +76,7 @@ def binomial_interval(
     return Interval(low, high, delta)
 
 
-def binomial_tail(errors: ArrayLike, n: ArrayLike, p: ArrayLike, *, log: bool = False) -> Floats:
+def binomial_tail(errors: ArrayLike, n: ArrayLike, p: ArrayLike, *, log: bool = False) -> Reals:
     """P(Binomial(n, p) <= errors): how often a model of risk `p` does this well.
 
     Examples

@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastgen._display import Result, Table
-from fastgen._validate import real, shown
-from fastgen.concentration._arguments import (
-    Floats,
+from fastgen._util.arguments import real, shown
+from fastgen._util.broadcasting import (
+    Reals,
     counts,
     deltas,
     probability,
@@ -21,6 +20,7 @@ from fastgen.concentration._arguments import (
     scalar_or_array,
     sizes,
 )
+from fastgen._util.display import Result, Table
 
 _GRID = [0.0] + [4.0**power for power in range(-64, 65)]
 # Added to the caller's values, so that the search cannot profit from their rounding errors.
@@ -49,14 +49,14 @@ class Chernoff(Result):
     """The upper tail of the mean of `n` independent copies of X. Made by `chernoff`."""
 
     log_mgf: Callable[[float], float]
-    n: Floats
+    n: Reals
     t_max: float
 
-    def tail(self, eps: ArrayLike, *, log: bool = False) -> Floats:
+    def tail(self, eps: ArrayLike, *, log: bool = False) -> Reals:
         """P(mean >= eps) is at most the least exp(n(ψ(t) − t·eps)) over t >= 0."""
         return probability(-self.n * self._rate(eps), log)
 
-    def radius(self, delta: ArrayLike = 0.05) -> Floats:
+    def radius(self, delta: ArrayLike = 0.05) -> Reals:
         """The least (ψ(t) + ln(1/delta)/n)/t, which the mean exceeds with probability <= delta."""
         rates = -np.log(deltas(delta)) / self.n
         return self._minimum(lambda t, psi, rate: (psi + rate) / t, rates)
@@ -66,7 +66,7 @@ class Chernoff(Result):
         with np.errstate(divide="ignore"):
             return sizes(-np.log(deltas(delta)) / self._rate(eps))
 
-    def _rate(self, eps: ArrayLike) -> Floats:
+    def _rate(self, eps: ArrayLike) -> Reals:
         exponent = self._minimum(lambda t, psi, eps: psi - t * eps, reals("eps", eps))
         return np.abs(np.minimum(exponent, 0.0))
 
@@ -98,7 +98,7 @@ class Chernoff(Result):
             raise ValueError("log_mgf must be finite at some t > 0")
         return points
 
-    def _minimum(self, objective: Callable[[float, float, float], float], given: Floats) -> Floats:
+    def _minimum(self, objective: Callable[[float, float, float], float], given: Reals) -> Reals:
         points = self._points
 
         def least(parameter: float) -> float:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from fastgen._display import Result, Table, outward
-from fastgen.concentration._arguments import Floats
+from fastgen._util.broadcasting import Reals
+from fastgen._util.display import Result, Table, outward
 
 
 @dataclass(frozen=True, repr=False)
@@ -15,15 +15,15 @@ class Interval(Result):
     `fastgen.certify` gives intervals that hold together.
     """
 
-    low: Floats
-    high: Floats
-    delta: Floats
+    low: Reals
+    high: Reals
+    delta: Reals
 
-    def __iter__(self) -> Iterator[Floats]:
+    def __iter__(self) -> Iterator[Reals]:
         return iter((self.low, self.high))
 
     @property
-    def radius(self) -> Floats:
+    def radius(self) -> Reals:
         """Half the interval's length."""
         return (self.high - self.low) / 2
 

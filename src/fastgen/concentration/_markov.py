@@ -5,23 +5,23 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastgen._display import Result, Table
-from fastgen.concentration._arguments import Floats, deltas, reals, scalar_or_array
+from fastgen._util.broadcasting import Reals, deltas, reals, scalar_or_array
+from fastgen._util.display import Result, Table
 
 
 @dataclass(frozen=True, repr=False)
 class Markov(Result):
     """The tail of a variable X >= 0 of known mean. Made by `markov`."""
 
-    mean: Floats
+    mean: Reals
 
-    def tail(self, eps: ArrayLike) -> Floats:
+    def tail(self, eps: ArrayLike) -> Reals:
         """P(X >= eps) is at most min(1, mean / eps)."""
         threshold = reals("eps", eps, 0)
         with np.errstate(all="ignore"):
             return scalar_or_array(np.fmin(np.divide(self.mean, threshold), 1.0))
 
-    def radius(self, delta: ArrayLike = 0.05) -> Floats:
+    def radius(self, delta: ArrayLike = 0.05) -> Reals:
         """X exceeds mean / delta with probability at most `delta`."""
         return self.mean / deltas(delta)
 

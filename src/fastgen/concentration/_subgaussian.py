@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastgen._display import Result, Table
-from fastgen._validate import instance, shown
-from fastgen.concentration._arguments import (
-    Floats,
+from fastgen._util.arguments import instance, shown
+from fastgen._util.broadcasting import (
+    Reals,
     counts,
     deltas,
     positive,
@@ -21,6 +20,7 @@ from fastgen.concentration._arguments import (
     scalar_or_array,
     sizes,
 )
+from fastgen._util.display import Result, Table
 from fastgen.concentration._interval import Interval
 
 
@@ -45,8 +45,8 @@ class SubGaussian(Result):
     (7.0, 5.0)
     """
 
-    sigma: Floats
-    n: Floats
+    sigma: Reals
+    n: Reals
 
     # Makes `array * X` call __rmul__, and not build an array of objects.
     __array_ufunc__ = None
@@ -56,17 +56,17 @@ class SubGaussian(Result):
         self.__post_init__()
 
     @property
-    def variance_proxy(self) -> Floats:
+    def variance_proxy(self) -> Reals:
         """σ²."""
         return self.sigma**2
 
-    def tail(self, eps: ArrayLike, *, log: bool = False) -> Floats:
+    def tail(self, eps: ArrayLike, *, log: bool = False) -> Reals:
         """P(X − E X >= eps) is at most exp(−eps²/(2σ²)), and so is P(X − E X <= −eps)."""
         deviation = reals("eps", eps, 0)
         with np.errstate(all="ignore"):
             return probability(np.fmin(-0.5 * np.divide(deviation, self.sigma) ** 2, 0.0), log)
 
-    def radius(self, delta: ArrayLike = 0.05) -> Floats:
+    def radius(self, delta: ArrayLike = 0.05) -> Reals:
         """σ·√(2 ln(1/delta)), which X − E X exceeds with probability at most `delta`."""
         return scalar_or_array(self.sigma * np.sqrt(-2 * np.log(deltas(delta))))
 
@@ -121,7 +121,7 @@ class SubGaussian(Result):
         return [Table("Sub-Gaussian bound", (), rows)]
 
 
-def _norm(values: Floats) -> Floats:
+def _norm(values: Reals) -> Reals:
     """The Euclidean norm along the last axis, scaled so that no square overflows or vanishes."""
     scale = values.max(axis=-1, keepdims=True, initial=np.finfo(float).tiny)
     return scale[..., 0] * np.linalg.norm(values / scale, axis=-1)

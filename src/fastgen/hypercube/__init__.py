@@ -10,14 +10,14 @@ short function of that table. `bounds` has what the paper proves about the same 
 
 from fastgen.hypercube import bounds
 from fastgen.hypercube._classifiers import Interpolator, Surrogate
-from fastgen.hypercube._counting import antipodal_pair_probability, smallest_k, vc_dimension
+from fastgen.hypercube._combinatorics import antipodal_pair_probability, smallest_k, vc_dimension
 from fastgen.hypercube._enumeration import enumerate_risks
-from fastgen.hypercube._exact import risks, sup_deviation
-from fastgen.hypercube._expected import expected_risks
+from fastgen.hypercube._expected_risks import expected_risks
 from fastgen.hypercube._occupancy import Occupancy
 from fastgen.hypercube._report import Line, Report, analyze
 from fastgen.hypercube._results import PairCounts, Risks
 from fastgen.hypercube._sample import Sample
+from fastgen.hypercube._sample_values import risks, sup_deviation
 from fastgen.hypercube._simulation import Simulation, simulate
 from fastgen.hypercube._sweeps import Convergence, glivenko_cantelli, sweep
 from fastgen.hypercube._tracker import Tracker

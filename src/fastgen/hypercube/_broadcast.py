@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastgen._validate import require_memory, shown, unmasked, whole
+from fastgen._util.arguments import require_memory, shown, unmasked, whole
 
 # Directions of rounding: an upper bound goes UP and a lower bound DOWN.
 UP, NEAREST, DOWN = 1, 0, -1

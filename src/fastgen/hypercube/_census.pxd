@@ -1,7 +1,7 @@
 from libc.stdint cimport uint64_t, uint8_t
 
 from fastgen._core cimport Points
-from fastgen._kernels.cube.api cimport fg_suffix
+from fastgen._native.kernels.cube.api cimport fg_suffix
 from fastgen.hypercube._index cimport Index
 from fastgen.hypercube._marks cimport Marks
 from fastgen.hypercube._partition cimport Partition

@@ -18,8 +18,8 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memset
 
 from fastgen._core cimport Points, check_padding, points_between, suffix_of
-from fastgen._kernels.cube.api cimport fg_suffix
-from fastgen._memory cimport allocate_zeros
+from fastgen._native.kernels.cube.api cimport fg_suffix
+from fastgen._native.memory cimport allocate_zeros
 from fastgen._status cimport FASTGEN_NO_MEMORY, FASTGEN_OK, FASTGEN_OVERFLOW
 from fastgen.hypercube._dense cimport (
     dense_count,

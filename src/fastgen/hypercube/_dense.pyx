@@ -8,8 +8,8 @@ from libc.stdint cimport uint64_t, uint8_t
 from libc.string cimport memcpy, memset
 
 from fastgen._core cimport Points, points_at
-from fastgen._kernels.cube.api cimport fg_narrow_entry, fg_narrow_pair, fg_narrow_suffix, fg_suffix
-from fastgen._memory cimport prefetch
+from fastgen._native.kernels.cube.api cimport fg_narrow_entry, fg_narrow_pair, fg_narrow_suffix, fg_suffix
+from fastgen._native.memory cimport prefetch
 from fastgen._status cimport FASTGEN_BAD_PADDING, FASTGEN_NO_MEMORY, FASTGEN_OK
 from fastgen.hypercube._index cimport (
     COUNTS,

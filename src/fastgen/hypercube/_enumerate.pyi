@@ -1,4 +1,4 @@
-from fastgen._packing import Words
+from fastgen._util.arrays import Words
 
 LARGEST_REDRAWN_BITS: int
 

@@ -13,10 +13,10 @@ cimport numpy as cnp
 from libc.stdint cimport SIZE_MAX, uint64_t
 from libc.stdlib cimport calloc, free
 
-from fastgen._backend cimport cube_kernels
+from fastgen._native.backend cimport cube_kernels
 from fastgen._core cimport Points, borrow, check, check_padding, padding_mask, suffix_of
-from fastgen._kernels.cube.api cimport fg_masks
-from fastgen._memory cimport allocate
+from fastgen._native.kernels.cube.api cimport fg_masks
+from fastgen._native.memory cimport allocate
 from fastgen._status cimport FASTGEN_NO_MEMORY, FASTGEN_OK
 from fastgen.hypercube._index cimport (
     COUNTS,

@@ -2,8 +2,8 @@
 
 from fractions import Fraction
 
-from fastgen._validate import instance, shown, whole
-from fastgen._workers import chunk_size, run_chunks, thread_count
+from fastgen._util.arguments import instance, shown, whole
+from fastgen._util.parallel import run_kernel
 from fastgen.hypercube import _enumerate
 from fastgen.hypercube._results import Risks
 from fastgen.hypercube._sample import Sample
@@ -43,14 +43,12 @@ def enumerate_risks(
     words = S.words.copy() if k else S.words  # Every chunk must see the same points.
     totals = []
 
-    def count(_lane: int, start: int, stop: int) -> None:
+    def count(start: int, stop: int) -> None:
         totals.append(_enumerate.count_errors(words, d, k, start, stop))
 
     blocks = _enumerate.blocks(n, k)
     seconds = blocks * n * _SECONDS_PER_BLOCK_AND_POINT
-    threads = thread_count(workers, seconds)
-    chunk = chunk_size(blocks, seconds, threads)
-    run_chunks(count, blocks, chunk, threads, progress=progress, unit="block")
+    run_kernel(count, blocks, seconds, workers, progress=progress, unit="block")
     errors = map(sum, zip(*totals, strict=True))
     return Risks(
         *(Fraction(e, tests << n * k) for e, tests in zip(errors, (n, n, 4**d), strict=True))

@@ -2,7 +2,7 @@ from libc.math cimport exp, expm1, ldexp, log, log1p, pow
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
-from fastgen._kernels.cube.api cimport uint128_t
+from fastgen._native.kernels.cube.api cimport uint128_t
 from fastgen.hypercube._table cimport Occupancy
 
 

@@ -8,7 +8,7 @@ cimport numpy as cnp
 from libc.math cimport exp, expm1, ldexp, log1p
 from libc.stdint cimport UINT64_MAX, uint64_t
 
-from fastgen._kernels.cube.api cimport uint128_t
+from fastgen._native.kernels.cube.api cimport uint128_t
 from fastgen.hypercube._table cimport Occupancy, Row, borrow_rows
 
 

@@ -1,7 +1,7 @@
 from libc.stdint cimport uint32_t
 
 from fastgen._core cimport Points
-from fastgen._kernels.cube.api cimport fg_suffix
+from fastgen._native.kernels.cube.api cimport fg_suffix
 from fastgen.hypercube._table cimport Table
 
 

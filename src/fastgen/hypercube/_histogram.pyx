@@ -5,8 +5,8 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memset
 
 from fastgen._core cimport Points
-from fastgen._kernels.cube.api cimport fg_narrow_suffix, fg_suffix
-from fastgen._memory cimport prefetch
+from fastgen._native.kernels.cube.api cimport fg_narrow_suffix, fg_suffix
+from fastgen._native.memory cimport prefetch
 from fastgen._status cimport FASTGEN_BAD_PADDING, FASTGEN_NO_MEMORY, FASTGEN_OK
 from fastgen.hypercube._table cimport Table, table_add
 

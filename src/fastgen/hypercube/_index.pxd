@@ -6,8 +6,8 @@
 from libc.stdint cimport uint64_t
 
 from fastgen._core cimport Points
-from fastgen._kernels.cube.api cimport fg_key_word, fg_suffix
-from fastgen._memory cimport prefetch
+from fastgen._native.kernels.cube.api cimport fg_key_word, fg_suffix
+from fastgen._native.memory cimport prefetch
 
 
 cdef enum:

@@ -4,9 +4,9 @@ from libc.stdint cimport uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
-from fastgen._backend cimport cube_kernels
+from fastgen._native.backend cimport cube_kernels
 from fastgen._core cimport Points
-from fastgen._memory cimport allocate, allocate_zeros
+from fastgen._native.memory cimport allocate, allocate_zeros
 from fastgen._status cimport FASTGEN_BAD_PADDING, FASTGEN_NO_MEMORY, FASTGEN_OK, FASTGEN_OVERFLOW
 
 

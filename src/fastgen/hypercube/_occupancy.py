@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastgen._display import Result, Table
-from fastgen._packing import Words
-from fastgen.hypercube import _formulas, _rational, _supremum
+from fastgen._util.arrays import Words
+from fastgen._util.display import Result, Table
+from fastgen.hypercube import _formulas, _fractions, _supremum
 from fastgen.hypercube._broadcast import MAX_BITS, require_rational
 from fastgen.hypercube._results import PairCounts, Risks
 
@@ -57,7 +57,7 @@ class Occupancy(Result):
         if not exact:
             return Risks(*_formulas.risks(self._rows, self.d, self.k, self.n, log))
         allow = partial(require_rational, max_bits=max_bits, log=log)
-        return Risks(*_rational.risks(self._rows.tolist(), self.d, self.k, self.n, allow))
+        return Risks(*_fractions.risks(self._rows.tolist(), self.d, self.k, self.n, allow))
 
     def sup_deviation(
         self, exact: bool = False, *, log: bool = False, max_bits: int = MAX_BITS
@@ -69,7 +69,7 @@ class Occupancy(Result):
         gaps, groups = zip(*map(self._placing, (False, True)), strict=True)
         # A direction that is clearly behind in floats need not be worked out.
         return max(
-            _rational.deviation(direction, self.d, self.k, self.n, allow)
+            _fractions.deviation(direction, self.d, self.k, self.n, allow)
             for gap, direction in zip(gaps, groups, strict=True)
             if gap >= max(gaps) * (1 - 1e-9)
         )

@@ -9,10 +9,10 @@ from libc.stdint cimport uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from fastgen._backend cimport cube_kernels
+from fastgen._native.backend cimport cube_kernels
 from fastgen._core cimport Points, check_padding, points_between
-from fastgen._kernels.cube.api cimport fg_narrow_suffix, fg_suffix
-from fastgen._memory cimport allocate, prefetch
+from fastgen._native.kernels.cube.api cimport fg_narrow_suffix, fg_suffix
+from fastgen._native.memory cimport allocate, prefetch
 from fastgen._status cimport FASTGEN_BAD_PADDING, FASTGEN_NO_MEMORY, FASTGEN_OK
 from fastgen.hypercube._marks cimport HASH_SHIFT
 

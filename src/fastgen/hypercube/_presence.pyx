@@ -3,9 +3,9 @@
 from libc.stdint cimport uint32_t, uint64_t, uint8_t
 from libc.string cimport memset
 
-from fastgen._backend cimport cube_kernels
+from fastgen._native.backend cimport cube_kernels
 from fastgen._core cimport Points, padding_mask
-from fastgen._memory cimport allocate, prefetch
+from fastgen._native.memory cimport allocate, prefetch
 from fastgen._status cimport FASTGEN_BAD_PADDING, FASTGEN_NO_MEMORY, FASTGEN_OK
 from fastgen.hypercube._index cimport (
     COUNTS,

@@ -15,11 +15,11 @@ from decimal import (
 from functools import partial
 from typing import Any, Literal
 
-from fastgen._display import Result, Table, plain, rounded
-from fastgen._validate import instance
+from fastgen._util.arguments import instance
+from fastgen._util.display import Result, Table, plain, rounded
 from fastgen.hypercube import bounds
-from fastgen.hypercube._counting import antipodal_pair_probability
-from fastgen.hypercube._expected import expected_risks
+from fastgen.hypercube._combinatorics import antipodal_pair_probability
+from fastgen.hypercube._expected_risks import expected_risks
 from fastgen.hypercube._occupancy import Occupancy
 from fastgen.hypercube._results import PairCounts, Risks
 from fastgen.hypercube._sample import Sample

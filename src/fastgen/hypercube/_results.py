@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from fastgen._display import Result, Table
+from fastgen._util.display import Result, Table
 
 V = TypeVar("V", covariant=True)
 

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastgen import _core
-from fastgen._packing import Words, pack_rows, unpack_rows
-from fastgen._streams import RngLike, draw_seed
-from fastgen._validate import instance, require_memory, whole
+from fastgen._util.arguments import instance, require_memory, whole
+from fastgen._util.arrays import Words
+from fastgen._util.packing import pack_rows, unpack_rows
+from fastgen._util.streams import RngLike, draw_seed
 from fastgen.hypercube import _formulas, _survey
 from fastgen.hypercube._occupancy import Occupancy
 from fastgen.hypercube._results import PairCounts

@@ -8,8 +8,8 @@ from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memset
 
 from fastgen._core cimport Points
-from fastgen._kernels.cube.api cimport fg_entry
-from fastgen._memory cimport allocate, prefetch
+from fastgen._native.kernels.cube.api cimport fg_entry
+from fastgen._native.memory cimport allocate, prefetch
 from fastgen._status cimport FASTGEN_NO_MEMORY, FASTGEN_OK
 from fastgen.hypercube._index cimport COUNTS, STRIP, Index, index_claim, index_reset
 from fastgen.hypercube._marks cimport (

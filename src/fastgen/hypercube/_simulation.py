@@ -7,26 +7,25 @@ from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastgen import _core
-from fastgen._display import Result, Table, outward
 from fastgen._estimate import Estimate, estimate_mean
-from fastgen._progress import progress_bar
-from fastgen._streams import RngLike, draw_seed, stream_key
-from fastgen._validate import choice, failure_probability, listed, require_memory, whole
-from fastgen._workers import Workers, chunk_size, map_tasks, thread_count
+from fastgen._util.arguments import choice, failure_probability, listed, require_memory, whole
+from fastgen._util.arrays import Floats
+from fastgen._util.display import Result, Table, outward
+from fastgen._util.parallel import Workers, chunk_size, map_kernel, thread_count
+from fastgen._util.progress import progress_bar
+from fastgen._util.streams import RngLike, draw_seed, stream_key
 from fastgen.hypercube import bounds
-from fastgen.hypercube._expected import expected_risks
+from fastgen.hypercube._expected_risks import expected_risks
 from fastgen.hypercube._results import Risks
 from fastgen.hypercube._sample import Sample
 from fastgen.hypercube._trials import run_trials
 from fastgen.hypercube._words import check_d, check_k, require_room, row_width
 
-Floats: TypeAlias = NDArray[np.float64]
 QUANTITIES = ("train", "antipodal", "population", "sup_deviation")
 
 # Seeded results depend on these two. Trials share a stream up to the first; past the second, one
@@ -147,7 +146,7 @@ def _run(
     values = np.empty((len(QUANTITIES), len(ks), trials))
     with (
         progress_bar(progress, trials, "trial") as advance,
-        closing(map_tasks(run, tasks, workers, seconds)) as parts,
+        closing(map_kernel(run, tasks, seconds, workers)) as parts,
     ):
         for first in firsts:
             for column in columns:

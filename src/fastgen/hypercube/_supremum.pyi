@@ -1,4 +1,4 @@
-from fastgen._packing import Words
+from fastgen._util.arrays import Words
 
 def sup_deviation(rows: Words, d: int, k: int, n: int, as_log: bool) -> float: ...
 def placing(

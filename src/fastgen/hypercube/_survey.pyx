@@ -23,7 +23,7 @@ from fastgen.hypercube._census cimport (
 )
 from fastgen.hypercube._table cimport Occupancy, rows_as_array
 
-from fastgen._workers import chunk_size, run_chunks, run_rows, thread_count
+from fastgen._util.parallel import run_kernel, thread_count
 
 cnp.import_array()
 
@@ -63,9 +63,17 @@ cdef class Driver:
         check(status)
 
     cdef spread(self, task, size_t units):
-        cdef size_t lanes = self.census.lane_count
+        idle = list(range(self.census.lane_count))
+
+        def on_idle_lane(start, stop):
+            lane = idle.pop()
+            try:
+                task(lane, start, stop)
+            finally:
+                idle.append(lane)
+
         if units:
-            run_chunks(task, units, chunk_size(units, self.seconds, lanes), lanes)
+            run_kernel(on_idle_lane, units, self.seconds, len(idle))
 
     def absorb(self, size_t lane, size_t start, size_t stop):
         if self.overflowed:
@@ -99,10 +107,10 @@ def has_antipode(cnp.ndarray words, size_t d, workers):
     cdef cnp.ndarray result = new_vector(points.n, cnp.NPY_BOOL)
     cdef uint8_t* out = <uint8_t*>cnp.PyArray_DATA(result)
 
-    def task(_lane, size_t start, size_t stop):
+    def task(size_t start, size_t stop):
         with nogil:
             status = census_mark(&driver.census, start, stop, out)
         check(status)
 
-    run_rows(task, points.n, driver.seconds / 2, workers)
+    run_kernel(task, points.n, driver.seconds / 2, workers)
     return result

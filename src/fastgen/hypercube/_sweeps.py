@@ -8,14 +8,15 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from fastgen._display import Result, Table, outward
-from fastgen._progress import progress_bar
-from fastgen._streams import RngLike, draw_seed, generator
-from fastgen._validate import failure_probability, listed, whole
-from fastgen._workers import Workers
+from fastgen._util.arguments import failure_probability, listed, whole
+from fastgen._util.arrays import Floats
+from fastgen._util.display import Result, Table, outward
+from fastgen._util.parallel import Workers
+from fastgen._util.progress import progress_bar
+from fastgen._util.streams import RngLike, draw_seed, generator
 from fastgen.hypercube import bounds
-from fastgen.hypercube._expected import expected_risks
-from fastgen.hypercube._simulation import QUANTITIES, Floats, simulate
+from fastgen.hypercube._expected_risks import expected_risks
+from fastgen.hypercube._simulation import QUANTITIES, simulate
 from fastgen.hypercube._words import check_d, check_k, require_room
 
 Columns: TypeAlias = dict[str, NDArray[Any]]

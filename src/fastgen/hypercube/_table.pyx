@@ -6,7 +6,7 @@ from libc.stdlib cimport free, qsort, realloc
 from libc.string cimport memcpy, memset
 
 from fastgen._core cimport Points, borrow, new_rows, suffix_of
-from fastgen._kernels.cube.api cimport fg_entry
+from fastgen._native.kernels.cube.api cimport fg_entry
 from fastgen._status cimport FASTGEN_NO_MEMORY, FASTGEN_OK
 from fastgen.hypercube._index cimport (
     COUNTS,

@@ -1,6 +1,6 @@
 from libc.stdint cimport uint64_t
 
-from fastgen._kernels.cube.api cimport uint128_t
+from fastgen._native.kernels.cube.api cimport uint128_t
 from fastgen.hypercube._index cimport Index
 from fastgen.hypercube._table cimport Occupancy, Row, Table
 

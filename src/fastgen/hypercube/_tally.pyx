@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport calloc, free
 
 from fastgen._core cimport has_padding, points_at, suffix_of
-from fastgen._kernels.cube.api cimport fg_entry, fg_suffix, uint128_t
+from fastgen._native.kernels.cube.api cimport fg_entry, fg_suffix, uint128_t
 from fastgen._status cimport FASTGEN_ABSENT, FASTGEN_BAD_PADDING, FASTGEN_NO_MEMORY, FASTGEN_OK
 from fastgen.hypercube._index cimport (
     COUNTS,

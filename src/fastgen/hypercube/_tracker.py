@@ -5,18 +5,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastgen._packing import Words
-from fastgen._validate import instance
+from fastgen._util.arguments import instance
+from fastgen._util.arrays import Words
 from fastgen.hypercube._broadcast import MAX_BITS
-from fastgen.hypercube._counts import (
+from fastgen.hypercube._occupancy import Occupancy
+from fastgen.hypercube._results import PairCounts, Risks
+from fastgen.hypercube._sample import Sample, words_at
+from fastgen.hypercube._suffix_counts import (
     CHUNK_WORDS,
     count_suffixes,
     opposite_suffixes,
     update_in_chunks,
 )
-from fastgen.hypercube._occupancy import Occupancy
-from fastgen.hypercube._results import PairCounts, Risks
-from fastgen.hypercube._sample import Sample, words_at
 from fastgen.hypercube._tracking import SuffixCounts, empty_counts
 from fastgen.hypercube._words import check_d, check_k, read_words
 

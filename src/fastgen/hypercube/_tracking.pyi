@@ -3,7 +3,7 @@ from typing import final
 import numpy as np
 from numpy.typing import NDArray
 
-from fastgen._packing import Words
+from fastgen._util.arrays import Words
 
 @final
 class SuffixCounts:

@@ -6,7 +6,7 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
 from fastgen._core cimport Points, borrow, check, new_rows, new_vector, points_at, points_between
-from fastgen._kernels.cube.api cimport fg_narrow_pair, fg_suffix, uint128_t
+from fastgen._native.kernels.cube.api cimport fg_narrow_pair, fg_suffix, uint128_t
 from fastgen._status cimport FASTGEN_NO_MEMORY, FASTGEN_OK
 from fastgen.hypercube._formulas cimport Redraw, as_int, blind_error_chance, error_chance, redraw_of
 from fastgen.hypercube._index cimport (
@@ -30,7 +30,7 @@ from fastgen.hypercube._tally cimport (
     tally_update,
 )
 
-from fastgen._workers import run_rows
+from fastgen._util.parallel import run_kernel
 
 cnp.import_array()
 
@@ -112,13 +112,13 @@ cdef class SuffixCounts:
         cdef cnp.ndarray result = new_vector(points.n, cnp.NPY_DOUBLE)
         cdef double* out = <double*>cnp.PyArray_DATA(result)
 
-        def task(_lane, size_t start, size_t stop):
+        def task(size_t start, size_t stop):
             cdef Points part = points_between(points, start, stop)
             with nogil:
                 status = self.look_up_errors(part, as_log, out + start)
             check(status)
 
-        run_rows(task, points.n, SECONDS_PER_WORD * points.n * points.width, workers)
+        run_kernel(task, points.n, SECONDS_PER_WORD * points.n * points.width, workers)
         return result
 
     cdef int look_up_errors(self, Points points, bint as_log, double* out) noexcept nogil:

@@ -11,11 +11,11 @@ from libc.stdint cimport UINT64_MAX, uint16_t, uint64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memset
 
-from fastgen._backend cimport cube_kernels
+from fastgen._native.backend cimport cube_kernels
 from fastgen._core cimport check, draw_points, new_vector, points_at, row_width
-from fastgen._kernels.cube.api cimport FG_FEW_POINTS, FG_TRIALS, Pcg, uint128_t
-from fastgen._memory cimport allocate
-from fastgen._pcg cimport pcg_fill, pcg_start
+from fastgen._native.kernels.cube.api cimport FG_FEW_POINTS, FG_TRIALS, Pcg, uint128_t
+from fastgen._native.memory cimport allocate
+from fastgen._native.pcg cimport pcg_fill, pcg_start
 from fastgen._status cimport FASTGEN_NO_MEMORY, FASTGEN_OK
 from fastgen.hypercube._census cimport Census, census_close, census_open, census_read, census_take
 from fastgen.hypercube._formulas cimport compute_risks

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from fastgen import _core
-from fastgen._packing import Words
-from fastgen._validate import require_memory, shown, unmasked, whole
+from fastgen._util.arguments import require_memory, shown, unmasked, whole
+from fastgen._util.arrays import Words
 
 
 def check_d(d: Any) -> int:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fastgen._packing import Words
-from fastgen._validate import instance
-from fastgen.hypercube._counts import count_suffixes, opposite_suffixes
+from fastgen._util.arguments import instance
+from fastgen._util.arrays import Words
 from fastgen.hypercube._occupancy import Occupancy
 from fastgen.hypercube._sample import Sample
+from fastgen.hypercube._suffix_counts import count_suffixes, opposite_suffixes
 from fastgen.hypercube._words import check_k, row_width
 
 

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from fastgen._validate import whole
+from fastgen._native.expectations import Wide, power_of_two, wide
+from fastgen._util.arguments import whole
 from fastgen.hypercube._broadcast import DOWN, UP, broadcast, checked
-from fastgen.hypercube._expected import mean_risk, mean_train_risk
+from fastgen.hypercube._expected_risks import mean_risk, mean_train_risk
 from fastgen.hypercube._results import Risks
-from fastgen.hypercube._sharp import supremum_lower, supremum_upper
-from fastgen.hypercube._wide import Wide, power_of_two, wide
+from fastgen.hypercube._sharp_bounds import supremum_lower, supremum_upper
 
 if TYPE_CHECKING:
     from fastgen.hypercube import Sample

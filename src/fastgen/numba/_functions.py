@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit, types
 from numpy.typing import NDArray
 
-from fastgen._packing import Words
+from fastgen._util.arrays import Words
 from fastgen.numba._bridge import counted, kernel, rows, width_of
 
 _labels = kernel("labels")

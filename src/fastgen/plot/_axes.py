@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from fastgen._display import plain
+from fastgen._util.display import plain
 
 try:
     import matplotlib

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fastgen._certify import Certificate
-from fastgen._validate import instance, whole
+from fastgen._evaluation import Certificate
+from fastgen._util.arguments import instance, whole
 from fastgen.plot._axes import BLUE, GREY, SIZE, Axes, axes, plain_text
 
 _LONGEST_NAME = 44

@@ -11,8 +11,8 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
 from fastgen import hypercube as hc
-from fastgen._streams import RngLike
-from fastgen._validate import whole
+from fastgen._util.arguments import whole
+from fastgen._util.streams import RngLike
 from fastgen.plot._axes import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, Axes, axes
 
 # A curve needs no more values of k than these, nor simulated points than those.

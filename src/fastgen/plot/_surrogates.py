@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fastgen._validate import shown
+from fastgen._util.arguments import shown
 from fastgen.plot._axes import BLUE, GREEN, GREY, RED, Axes, axes, plain_text
 from fastgen.surrogates import Decomposition
 

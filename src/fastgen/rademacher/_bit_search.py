@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastgen._packing import Words, unpack_rows
-from fastgen._tables import InputTable, read_table
-from fastgen._workers import Workers, chunk_size, thread_count
-from fastgen.rademacher._hamming import distance_total, distances
+from fastgen._native.tables import distance_total, distances
+from fastgen._util.arrays import Floats, Words
+from fastgen._util.packing import unpack_rows
+from fastgen._util.parallel import Workers, chunk_size, thread_count
+from fastgen._util.tables import InputTable, read_table
 from fastgen.rademacher._real_search import RealSearch
-from fastgen.rademacher._search import Floats, Job, Search, TableSearch, run_jobs
+from fastgen.rademacher._search import Job, Search, TableSearch, run_jobs
 from fastgen.rademacher._signs import SPAN, Batch
 
 _SECONDS_PER_BIT = 5e-13

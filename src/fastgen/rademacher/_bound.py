@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from fastgen._display import Result, Table, outward
-from fastgen._streams import RngLike, draw_seed
-from fastgen._validate import choice, failure_probability, real, value_range, whole
-from fastgen._workers import Workers
+from fastgen._util.arguments import choice, failure_probability, real, value_range, whole
+from fastgen._util.display import Result, Table, outward
+from fastgen._util.parallel import Workers
+from fastgen._util.streams import RngLike, draw_seed
 from fastgen.rademacher._classes import as_search
 from fastgen.rademacher._complexity import MAX_SECONDS, exact_urad, flag, require_true_supremum
 

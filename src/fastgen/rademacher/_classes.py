@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from fastgen._bitmatrix import BitMatrix, pack_two_valued
-from fastgen._tables import InputTable, read_table
-from fastgen._validate import choice, real
-from fastgen._workers import Workers
+from fastgen._util.arguments import choice, real
+from fastgen._util.arrays import Floats
+from fastgen._util.parallel import Workers
+from fastgen._util.tables import InputTable, read_table
 from fastgen.rademacher._bit_search import BitSearch
 from fastgen.rademacher._custom import CustomSearch
 from fastgen.rademacher._real_search import GRAM_ROUNDING, KernelSearch, NormSearch, RealSearch
-from fastgen.rademacher._search import Floats, Search, cuts
+from fastgen.rademacher._search import Search, cuts
 from fastgen.rademacher._stump_search import StumpSearch, sorted_orders
 
 # Factoring all of a larger Gram matrix would cost more than an estimate does.

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, SupportsFloat
 
 from fastgen._estimate import Estimate
-from fastgen._validate import real, whole
+from fastgen._util.arguments import real, whole
 from fastgen.rademacher._classes import nonempty_table
 from fastgen.rademacher._complexity import flag
 from fastgen.rademacher._real_search import NormSearch

@@ -4,10 +4,10 @@ import math
 from typing import Any
 
 from fastgen._estimate import Estimate, estimate_mean
-from fastgen._means import moments
-from fastgen._streams import RngLike, draw_seed
-from fastgen._validate import choice, failure_probability, real, whole
-from fastgen._workers import Workers
+from fastgen._native.special import moments
+from fastgen._util.arguments import choice, failure_probability, real, whole
+from fastgen._util.parallel import Workers
+from fastgen._util.streams import RngLike, draw_seed
 from fastgen.rademacher._classes import as_search
 from fastgen.rademacher._search import Search
 

@@ -9,8 +9,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastgen._validate import shown, unmasked, value_range, whole
-from fastgen.rademacher._search import Floats, Job, Search
+from fastgen._util.arguments import shown, unmasked, value_range, whole
+from fastgen._util.arrays import Floats
+from fastgen.rademacher._search import Job, Search
 from fastgen.rademacher._signs import Batch, as_floats, by_draw
 
 _BATCH_SIGNS = 1 << 20

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastgen._tables import Block, InputTable
-from fastgen._workers import Workers, run_chunks, thread_count
-from fastgen.rademacher import _sums
-from fastgen.rademacher._search import Floats, Job, Search, TableSearch
+from fastgen._native import tables as _sums
+from fastgen._util.arrays import Floats
+from fastgen._util.parallel import Workers, run_kernel
+from fastgen._util.tables import Block, InputTable
+from fastgen.rademacher._search import Job, Search, TableSearch
 from fastgen.rademacher._signs import SPAN, Batch, OrderedBatch, as_floats, by_draw, span_by_draw
 
 _SECONDS_PER_CELL = 1.2e-11
@@ -40,11 +41,11 @@ def _fold_rows(
         bands.setdefault(tile[0].start, []).append(tile)
     ordered = list(bands.values())
 
-    def fold_band(_lane: int, band: int, _stop: int) -> None:
+    def fold_band(band: int, _stop: int) -> None:
         for rows, columns in ordered[band]:
             fold(rows, table.block(rows, columns))
 
-    run_chunks(fold_band, len(ordered), 1, thread_count(threads, table.n * table.m * 1e-9))
+    run_kernel(fold_band, len(ordered), table.n * table.m * 1e-9, threads, chunk=1)
 
 
 def _row_extremes(table: InputTable, threads: int | None) -> tuple[Floats, Floats]:

@@ -9,12 +9,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from fastgen._progress import progress_bar
-from fastgen._validate import require_memory
-from fastgen._workers import Workers, map_tasks, thread_count
+from fastgen._util.arguments import require_memory
+from fastgen._util.arrays import Floats
+from fastgen._util.parallel import Workers, map_kernel, thread_count
+from fastgen._util.progress import progress_bar
 from fastgen.rademacher._signs import SPAN, Batch, OrderedBatch, RandomBatch
 
-Floats: TypeAlias = NDArray[np.float64]
 Job: TypeAlias = Callable[[], Any]
 
 # Shorter jobs spend their time holding the interpreter's lock, and gain nothing from threads.
@@ -43,7 +43,7 @@ def run_jobs(
         yield from map(operator.call, jobs)
         return
     threaded_seconds = seconds if seconds > count * _THREADED_JOB_SECONDS else 0.0
-    results: Any = map_tasks(operator.call, jobs, workers, threaded_seconds)
+    results: Any = map_kernel(operator.call, jobs, threaded_seconds, workers)
     with closing(results), progress_bar(progress, count, "job") as advance:
         for result in results:
             advance(1)

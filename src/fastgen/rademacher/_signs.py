@@ -8,9 +8,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from fastgen._packing import Words, unpack_rows
-from fastgen._streams import stream_key
-from fastgen.rademacher._sign_words import random_rows, transposed
+from fastgen._native.tables import random_rows, transposed
+from fastgen._util.arrays import Words
+from fastgen._util.packing import unpack_rows
+from fastgen._util.streams import stream_key
 
 # Each run of this many examples has its own stream, so that threads can share out a tall table.
 SPAN = 1 << 15

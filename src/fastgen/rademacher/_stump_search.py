@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastgen._tables import InputTable
-from fastgen._validate import require_memory
-from fastgen.rademacher._search import Floats, Job, Search, cuts
+from fastgen._native.tables import CUT, best_stumps
+from fastgen._util.arguments import require_memory
+from fastgen._util.arrays import Floats
+from fastgen._util.tables import InputTable
+from fastgen.rademacher._search import Job, Search, cuts
 from fastgen.rademacher._signs import Batch, by_example
-from fastgen.rademacher._sums import CUT, best_stumps
 
 _SECONDS_PER_STEP = 1e-10
 _JOB_STEPS = 1 << 26

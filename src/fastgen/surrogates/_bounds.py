@@ -4,7 +4,7 @@ import math
 from fractions import Fraction
 from typing import Any
 
-from fastgen._validate import real, value_range, whole
+from fastgen._util.arguments import real, value_range, whole
 
 
 def _rounded_up(nearest: float, value: Any) -> float:

@@ -6,14 +6,14 @@ from typing import Any, overload
 
 import numpy as np
 
-from fastgen._streams import RngLike, draw_seed, generator
-from fastgen._validate import failure_probability, require_memory, shown, whole
-from fastgen._workers import Workers
+from fastgen._util.arguments import failure_probability, require_memory, shown, whole
+from fastgen._util.estimators import Learner, as_learner
+from fastgen._util.parallel import Workers
+from fastgen._util.streams import RngLike, draw_seed, generator
+from fastgen._util.trials import run_trials
 from fastgen.surrogates._kinds import Surrogate
-from fastgen.surrogates._learners import Learner, as_learner
 from fastgen.surrogates._problems import Distribution, Population, Problem, Sample
 from fastgen.surrogates._results import Comparison, Decomposition, summarise
-from fastgen.surrogates._runner import run_trials
 
 # What a trial's pair of risks takes as Python objects, then in the result's arrays.
 _BYTES_PER_PAIR = 256

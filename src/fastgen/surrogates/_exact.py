@@ -10,15 +10,16 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from fastgen._display import Result, Table
-from fastgen._validate import instance, shown, whole
-from fastgen._workers import Workers
+from fastgen._util.arguments import instance, shown, whole
+from fastgen._util.arrays import Floats
+from fastgen._util.display import Result, Table
+from fastgen._util.estimators import Estimator, Learner, as_learner
+from fastgen._util.parallel import Workers
+from fastgen._util.trials import run_trials
 from fastgen.surrogates._data import Data, Rows
 from fastgen.surrogates._kinds import KeepCells, KeepRows, Refit, Surrogate, number_rows
-from fastgen.surrogates._learners import Estimator, Learner, as_learner
 from fastgen.surrogates._problems import Population, PopulationSample
-from fastgen.surrogates._results import RISKS, TERMS, Floats, terms_of
-from fastgen.surrogates._runner import run_trials
+from fastgen.surrogates._results import RISKS, TERMS, terms_of
 from fastgen.surrogates._supremum import ROUNDING, mean_supremum
 
 # A predictor, known by its predictions on the population, and its losses there.

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, cast
 
 import numpy as np
 
-from fastgen._validate import instance, whole
+from fastgen._util.arguments import instance, whole
 from fastgen.surrogates._data import (
     Data,
     Labels,

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastgen._validate import shown, unmasked, value_range
+from fastgen._util.arguments import shown, unmasked, value_range
 from fastgen.surrogates._data import Labels, as_labels, lend
 
 LossLike: TypeAlias = str | Callable[[Labels, Labels], ArrayLike]

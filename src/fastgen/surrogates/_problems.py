@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastgen._validate import real, shown, whole
+from fastgen._util.arguments import real, shown, whole
+from fastgen._util.estimators import predict
 from fastgen.surrogates._data import Data, Labels, Rows, as_data, index_of, lend, take
-from fastgen.surrogates._learners import predict
 from fastgen.surrogates._losses import Loss, LossLike
 from fastgen.surrogates._steps import error_rates, pick
 

@@ -7,8 +7,8 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from fastgen._display import Result, Table, outward
 from fastgen._estimate import Estimate, estimate_mean
+from fastgen._util.display import Result, Table, outward
 from fastgen.surrogates._kinds import Conditional, Surrogate
 from fastgen.surrogates._problems import Population, Problem
 

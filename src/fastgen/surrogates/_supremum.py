@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from fastgen._display import Result, Table, outward
 from fastgen._estimate import Estimate, estimate_mean
-from fastgen._progress import progress_bar
-from fastgen._streams import RngLike, draw_seed, generator
-from fastgen._tables import read_table
-from fastgen._validate import failure_probability, require_memory, shown, whole
-from fastgen._workers import Workers, map_tasks
-from fastgen.surrogates._blas import one_thread
-from fastgen.surrogates._results import Floats
+from fastgen._util.arguments import failure_probability, require_memory, shown, whole
+from fastgen._util.arrays import Floats
+from fastgen._util.blas import one_thread
+from fastgen._util.display import Result, Table, outward
+from fastgen._util.parallel import Workers, map_kernel
+from fastgen._util.progress import progress_bar
+from fastgen._util.streams import RngLike, draw_seed, generator
+from fastgen._util.tables import read_table
 
 # A generous bound on the relative error of one step in floats.
 ROUNDING = 2.0**-50
@@ -133,7 +133,7 @@ def expected_supremum(
     products = counted * (functions + _COUNT_COST)
     step = _chunk_size(products, max(functions, min(n, _SPARSE * size), counted))
     chunks = (range(start, min(start + step, trials)) for start in range(0, trials, step))
-    parts = map_tasks(task, chunks, workers, trials * products * _SECONDS_PER_PRODUCT)
+    parts = map_kernel(task, chunks, trials * products * _SECONDS_PER_PRODUCT, workers)
     suprema = []
     with progress_bar(progress, trials, "trial") as advance, closing(parts):
         for part in parts:

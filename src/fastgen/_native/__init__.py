@@ -1,0 +1,1 @@
+"""The compiled code. docs/architecture.md maps it."""

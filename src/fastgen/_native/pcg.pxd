@@ -1,0 +1,20 @@
+# PCG64 streams in the core. NumPy's own cost a call and a chain of multiplications for each word.
+
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
+
+from fastgen._native.backend cimport cube_kernels
+from fastgen._native.kernels.cube.api cimport Pcg
+
+
+cdef inline Pcg pcg_start(const char* key) noexcept nogil:
+    """The stream of a 32-byte `_streams.stream_key`."""
+    cdef Pcg stream
+    memcpy(&stream.state, key, 16)
+    memcpy(&stream.increment, key + 16, 16)
+    stream.increment |= 1
+    return stream
+
+
+cdef inline void pcg_fill(Pcg* stream, uint64_t* out, size_t count) noexcept nogil:
+    cube_kernels().pcg_fill(stream, out, count)

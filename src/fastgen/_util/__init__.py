@@ -1,0 +1,1 @@
+"""What every topic shares, one module for each job."""

@@ -1,0 +1,126 @@
+"""One interface over scikit-learn estimators and plain functions."""
+
+import os
+import pickle
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from copy import deepcopy
+from functools import cached_property, partial
+from typing import Any, TypeAlias, cast
+
+import numpy as np
+
+from fastgen._util.arguments import shown
+from fastgen.surrogates._data import Labels
+
+Learner: TypeAlias = Callable[[Any, Labels, np.random.Generator], Any]
+
+_SEEDS = 2**31 - 1
+
+# liblinear and libsvm each keep one random generator for the process and use it without the GIL,
+# so two such fits at once would take each other's numbers.
+_shared_generator = threading.RLock()
+
+
+def _renew_lock() -> None:
+    global _shared_generator
+    _shared_generator = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_renew_lock)
+
+
+def predict(predictor: Any, X: Any) -> Any:
+    """Apply what a learner returned."""
+    method = getattr(predictor, "predict", predictor)
+    if not callable(method):
+        raise TypeError(
+            "the learner must return a function of X or an object with `predict`, "
+            f"got {shown(predictor)}"
+        )
+    return method(X)
+
+
+def _parts(value: Any) -> Iterator[Any]:
+    """`value` and all that is nested in its parameters: steps, grids, splitters, options."""
+    yield value
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        value = value.get_params(deep=False)
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _parts(item)
+
+
+def _is_unseeded(part: Any) -> bool:
+    return getattr(part, "random_state", 0) is None and not isinstance(part, type)
+
+
+def _seed(part: Any, seed: int) -> None:
+    # scikit-learn's own `set_params` only sets the attribute, slowly, and splitters have none.
+    if hasattr(part, "set_params") and not part.set_params.__module__.startswith("sklearn."):
+        part.set_params(random_state=seed)
+    else:
+        part.random_state = seed
+
+
+def _uses_shared_generator(part: Any) -> bool:
+    if isinstance(part, str):
+        return part == "liblinear"
+    return any(base.__module__.startswith("sklearn.svm") for base in type(part).__mro__) and (
+        not hasattr(part, "kernel") or getattr(part, "probability", False) is True
+    )
+
+
+class Estimator:
+    """A learner that fits a fresh copy of an object with `fit` and `predict`."""
+
+    def __init__(self, estimator: Any) -> None:
+        try:
+            import sklearn
+        except ModuleNotFoundError:
+            self._template = deepcopy(estimator)
+        else:
+            self._template = sklearn.clone(estimator, safe=False)
+        parts = list(_parts(self._template))
+        self.unseeded = list(filter(_is_unseeded, parts))
+        self._fits_alone = any(map(_uses_shared_generator, parts))
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Dask sends classes that the plain pickle inside `_copy` could only name.
+        return {name: value for name, value in vars(self).items() if name != "_copy"}
+
+    @cached_property
+    def _copy(self) -> Callable[[], Any]:
+        """Copies the clone. Unpickling is ten times as fast as cloning again."""
+        both = (self._template, self.unseeded)
+        try:
+            load = partial(pickle.loads, pickle.dumps(both, pickle.HIGHEST_PROTOCOL))
+            load()
+        except Exception:  # A lambda or a local class, say.
+            return partial(deepcopy, both)
+        return load
+
+    def __call__(self, X: Any, y: Labels, rng: np.random.Generator) -> Any:
+        estimator, unseeded = self._copy()
+        for part in unseeded:
+            _seed(part, int(rng.random() * _SEEDS))
+        with _shared_generator if self._fits_alone else nullcontext():
+            estimator.fit(X, y)
+        return estimator
+
+
+def as_learner(learner: Any) -> Learner:
+    """What the caller passed, as a function (X, y, rng) -> predictor."""
+    if isinstance(learner, type) and hasattr(learner, "fit"):
+        raise TypeError(f"learner must be an instance, such as {learner.__name__}(), not the class")
+    if hasattr(learner, "fit") and hasattr(learner, "predict"):
+        return Estimator(learner)
+    if callable(learner):
+        return cast(Learner, learner)
+    raise TypeError(
+        "learner must be an estimator with `fit` and `predict`, or a function "
+        f"(X, y, rng) -> predictor, got {shown(learner)}"
+    )

@@ -1,0 +1,90 @@
+"""Checks 0/1 tables and packs them: bit j of a row is bit j % 64 of its word j // 64."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastgen._native.tables import pack_block
+from fastgen._util.arguments import require_memory
+from fastgen._util.arrays import Words
+from fastgen._util.parallel import run_kernel
+from fastgen._util.tables import InputTable, read_table
+
+_SECONDS_PER_CELL = 5e-11
+# Blocks of an array are views, so they can be large; those of a frame are copies.
+_VIEW_CELLS = 1 << 23
+
+
+class _NotBitsError(Exception):
+    """Stops the other threads."""
+
+
+@cache
+def _bit_code(dtype: np.dtype[Any], zero: int) -> tuple[int, int, int, bool] | None:
+    """The raw bytes of `zero` and 1 in `dtype`, as the kernels take them, if it can hold both."""
+    if zero and dtype.kind in "bu":
+        return None
+    raw = np.array([zero, 0 if zero else -0.0, 1]).astype(dtype).view(f"u{dtype.itemsize}")
+    zero_bytes, ignored_sign, one_bytes = raw.tolist()
+    # NumPy reads any byte but 0 as True.
+    return zero_bytes, 256**dtype.itemsize - 1 - ignored_sign, one_bytes, dtype.kind != "b"
+
+
+def _empty_words(lines: int, width: int) -> Words:
+    """Wide rows start on a cache line, so that the kernels' vectors straddle fewer of them."""
+    if width < 8 or lines * width < 1 << 14:
+        return np.empty((lines, width), np.uint64)
+    spare = np.empty(lines * width + 7, np.uint64)
+    return spare[-spare.ctypes.data % 64 // 8 :][: lines * width].reshape(lines, width)
+
+
+def try_pack(
+    table: InputTable, workers: int | None = None, *, by_column: bool, zero: int = 0
+) -> Words | None:
+    """One row of words for each row or column, or None if some value is neither `zero` nor 1."""
+    lines, length = (table.m, table.n) if by_column else (table.n, table.m)
+    width = -(-length // 64)
+    require_memory(8 * lines * width, f"packing {table.name}")
+    words = _empty_words(lines, width)
+    tiles = table.tiles() if table.array is None else table.tiles(_VIEW_CELLS)
+
+    def pack(start: int, stop: int) -> None:
+        for rows, columns in tiles[start:stop]:
+            block = table.block(rows, columns)
+            if by_column:
+                block, rows, columns = block.T, columns, rows
+            code = _bit_code(block.dtype, zero)
+            if not (code and pack_block(block, code, words, rows.start, columns.start // 64)):
+                raise _NotBitsError
+
+    try:
+        run_kernel(pack, len(tiles), lines * length * _SECONDS_PER_CELL, workers, chunk=1)
+    except _NotBitsError:
+        return None
+    return words
+
+
+def _pack(table: InputTable, workers: int | None, by_column: bool) -> Words:
+    words = try_pack(table, workers, by_column=by_column)
+    if words is None:
+        table.require(lambda block: (block == 0) | (block == 1), "0 and 1")
+        raise ValueError(f"{table.name} changed while it was being read")
+    return words
+
+
+def pack_rows(name: str, data: Any, workers: int | None = None) -> tuple[Words, int]:
+    """The (n, ceil(columns / 64)) words of a 0/1 table, and its number of columns."""
+    table = read_table(name, data)
+    return _pack(table, workers, by_column=False), table.m
+
+
+def pack_columns(table: InputTable, workers: int | None = None) -> Words:
+    """The (m, ceil(n / 64)) words of a 0/1 table."""
+    return _pack(table, workers, by_column=True)
+
+
+def unpack_rows(words: Words, columns: int) -> NDArray[np.uint8]:
+    """The first `columns` bits of each row of `words`."""
+    return np.unpackbits(words.view(np.uint8), -1, columns, "little")

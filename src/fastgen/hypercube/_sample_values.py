@@ -1,0 +1,63 @@
+"""A sample's exact risks and supremum, by the closed forms."""
+
+from typing import Any
+
+from fastgen._util.arguments import instance
+from fastgen.hypercube._broadcast import MAX_BITS
+from fastgen.hypercube._results import Risks
+from fastgen.hypercube._sample import Sample
+
+
+def risks(
+    S: Sample,
+    k: int,
+    exact: bool = False,
+    *,
+    log: bool = False,
+    max_bits: int = MAX_BITS,
+    workers: int | None = None,
+) -> Risks[Any]:
+    """The risks of the surrogate Q(S) that redraws each point's first k coordinates.
+
+    With r = 1 - 2^-k and c(u) sample points of suffix u, Q errs at a point of suffix u with
+    probability r^c(u) (1 - r^c(ū)). The risks are its means over S, over the antipodes of S and
+    over the cube; Lemma 5.5 only bounds them. At k = 0, Q is the interpolator.
+
+    Parameters
+    ----------
+    exact : bool
+        Return fractions, unless they would have more than `max_bits` bits.
+    log : bool
+        Return natural logarithms, which cannot underflow.
+
+    Examples
+    --------
+    >>> S = Sample.from_bits([[0, 0, 0, 0], [1, 1, 1, 1], [0, 1, 0, 0], [0, 0, 0, 0]])
+    >>> [str(risk) for risk in risks(S, 2, exact=True)]
+    ['3/16', '45/128', '69/512']
+    """
+    table = instance("S", S, Sample).occupancy(k, workers=workers)
+    return table.risks(exact, log=log, max_bits=max_bits)
+
+
+def sup_deviation(
+    S: Sample,
+    k: int,
+    exact: bool = False,
+    *,
+    log: bool = False,
+    max_bits: int = MAX_BITS,
+    workers: int | None = None,
+) -> Any:
+    """The supremum of |L_D(Q(S')) - L_S(Q(S'))| over all training sets S' of n points.
+
+    Theorem 5.4 (k = 0) and Lemma 5.6 bound its mean. The options are those of `risks`.
+
+    Examples
+    --------
+    >>> S = Sample.from_bits([[0, 0, 0, 0], [1, 1, 1, 1], [0, 1, 0, 0], [0, 0, 0, 0]])
+    >>> sup_deviation(S, 2, exact=True)
+    Fraction(175, 512)
+    """
+    table = instance("S", S, Sample).occupancy(k, workers=workers)
+    return table.sup_deviation(exact, log=log, max_bits=max_bits)
