@@ -6,5 +6,6 @@
 
 from fastgen._evaluation._certificate import Certificate
 from fastgen._evaluation._certify import certify
+from fastgen._evaluation._results import Results
 
-__all__ = ["Certificate", "certify"]
+__all__ = ["Certificate", "Results", "certify"]
