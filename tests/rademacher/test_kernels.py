@@ -6,7 +6,7 @@ from signs import all_signs, drawn_signs, rad_by_definition
 
 import fastgen
 from fastgen import rademacher
-from fastgen._native.tables import distances
+from fastgen._native.tables import disagreements, distances, grade_wins
 from fastgen._util.packing import pack_rows
 from fastgen._util.streams import draw_seed
 from fastgen.rademacher._classes import as_search
@@ -41,6 +41,27 @@ def test_distances(backend, density, by_example):
             assert np.array_equal(distances(words, n, packed, draws, by_example, True), expected)
             least = distances(words, n, packed, draws, by_example, False)[0]
             assert np.array_equal(least, expected.min(axis=0))
+
+
+@pytest.mark.parametrize("density", [0.03, 0.5])
+def test_disagreements(backend, density):
+    for n, first, second in [(1, 2, 3), (70, 0, 5), (65, 5, 0), (378, 59, 59), (4200, 250, 520)]:
+        words = fastgen.BitMatrix(bit_table(n, 2 * first + second, density)).words
+        a, b = words[: 2 * first : 2], words[2 * first :]
+        expected = np.bitwise_count(a[:, None] ^ b).sum(axis=2)
+        assert np.array_equal(disagreements(a, b, n), expected)
+    with pytest.raises(ValueError, match="rows of 64 bits"):
+        disagreements(a, b, 64)
+
+
+def test_grade_wins():
+    rng = np.random.default_rng(0)
+    counts, leads = rng.integers(0, 9, (70, 130)), rng.integers(0, 9, (2, 9))
+    left, right = rng.integers(0, 9, 70), rng.integers(0, 9, 130)
+    for tile, rows, columns in [(counts, left, right), (counts.T, right, left)]:
+        out = np.zeros((200, 200), np.uint8)[: len(rows), : len(columns)]
+        grade_wins(tile, rows, columns, leads, out)
+        assert np.array_equal(out, (rows[:, None] - columns >= leads[:, tile]).sum(axis=0))
 
 
 @pytest.mark.parametrize("n", [255, 256, 511, 512, 1024, 5000])

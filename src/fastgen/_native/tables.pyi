@@ -18,6 +18,14 @@ def distances(
     by_example: bool,
     every: bool,
 ) -> NDArray[np.int64]: ...
+def disagreements(a: NDArray[np.uint64], b: NDArray[np.uint64], n: int) -> NDArray[np.int64]: ...
+def grade_wins(
+    counts: NDArray[np.int64],
+    row_ones: NDArray[np.int64],
+    column_ones: NDArray[np.int64],
+    leads: NDArray[np.int64],
+    out: NDArray[np.uint8],
+) -> None: ...
 def distance_total(
     functions: NDArray[np.uint64], first: int, count: int, dimension: int
 ) -> int: ...

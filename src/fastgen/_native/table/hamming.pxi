@@ -1,5 +1,7 @@
 """Hamming distances between signs and packed 0/1 functions."""
 
+import numpy as np
+
 cimport numpy as cnp
 
 from fastgen._native.backend cimport table_kernels
@@ -53,6 +55,20 @@ def distances(
             status = nearest_distances(rows.start, m, words_of(signs), draws, n, words_of(out))
     check(status)
     return out
+
+
+def disagreements(cnp.ndarray a, cnp.ndarray b, size_t n):
+    """The (len(a), len(b)) counts of bits that differ, between zero-padded rows of `n` bits.
+
+    It is quickest with 512 or 1024 rows in `b`, and several hundred in `a`.
+    """
+    cdef object rows
+    for rows in (a, b):
+        if rows.dtype != np.uint64 or rows.ndim != 2 or rows.shape[1] != (n + 63) // 64:
+            raise ValueError(f"disagreements needs rows of {n} bits in words, got {rows.shape}")
+    if not (cnp.PyArray_SIZE(a) and cnp.PyArray_SIZE(b)):
+        return np.zeros((len(a), len(b)), np.int64)
+    return distances(np.ascontiguousarray(a), n, np.ascontiguousarray(b), len(b), False, True)
 
 
 def distance_total(cnp.ndarray functions, uint64_t first, uint64_t count, int dimension):
