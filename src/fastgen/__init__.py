@@ -36,11 +36,28 @@ __all__ = [
 ]
 
 # Everything loads on first use, which keeps `import fastgen` quick.
-_SUBMODULES = {"concentration", "hypercube", "numba", "plot", "rademacher", "surrogates"}
+_SUBMODULES = {
+    "concentration",
+    "hypercube",
+    "numba",
+    "plot",
+    "rademacher",
+    "regression",
+    "surrogates",
+}
 _HOMES = {
     "BitMatrix": "_bitmatrix",
     "Certificate": "_evaluation",
     "Estimate": "_estimate",
+    "Gate": "_evaluation",
+    "Leaderboard": "_evaluation",
+    "Plan": "_evaluation",
+    "Race": "_evaluation",
+    "Results": "_evaluation",
+    "compare": "_evaluation",
+    "gate": "_evaluation",
+    "race": "_evaluation",
+    "read_results": "_evaluation.readers",
     "certify": "_evaluation",
     "decompose": "surrogates",
     "get_include": "_config",

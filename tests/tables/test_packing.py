@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from fastgen._util.packing import pack_columns, pack_rows, try_pack, unpack_rows
+from fastgen._util.packing import pack_rows, try_pack, unpack_rows
 from fastgen._util.tables import read_table
 
 DTYPES = ["?", "i1", "u1", "<i2", ">i2", "f2", ">u4", "f4", ">f4", "i8", ">i8", "f8", ">f8", "g"]
@@ -27,7 +27,9 @@ def assert_packs(data, bits, workers=None):
     assert columns == bits.shape[1]
     assert np.array_equal(words, packed_by_numpy(bits))
     assert np.array_equal(unpack_rows(words, columns), bits)
-    assert np.array_equal(pack_columns(read_table("X", data), workers), packed_by_numpy(bits.T))
+    assert np.array_equal(
+        try_pack(read_table("X", data), workers, by_column=True), packed_by_numpy(bits.T)
+    )
 
 
 def layouts(array):
@@ -83,12 +85,11 @@ def test_a_wrong_value_is_named_wherever_it_is(backend, value, dtype):
     for row, column in [(0, 0), (3, 63), (64, 64), (69, 99)]:
         array = random_bits(70, 100).astype(dtype)
         array[row, column] = value
-        message = f"X must hold only 0 and 1, got {value} in row {row}, column {column}$"
+        message = rf"X must hold only 0 and 1, got {value} in row {row}, column {column}\b"
         for data in layouts(array):
             with pytest.raises(ValueError, match=message):
                 pack_rows("X", data)
-            with pytest.raises(ValueError, match=message):
-                pack_columns(read_table("X", data))
+            assert try_pack(read_table("X", data), by_column=True) is None
 
 
 def test_lists_and_frames():
@@ -122,14 +123,14 @@ def test_lists_and_frames():
         ([[0, 10**400]], r"about 2\*\*1329 in row 0, column 1"),
         (np.array([["0"]]), "'0' in row 0, column 0"),
         (np.array([[1]], "m8[s]"), ".* in row 0, column 0"),
-        (np.ma.array([[0, 1]], mask=[[0, 1]]), "masked in row 0, column 1"),
-        ([np.ma.array([0, 1], mask=[0, 1])], "masked in row 0, column 1"),
-        (pd.DataFrame({"a": [0, 1], "b": pd.array([1, None])}), "<NA> in row 1, column 'b'"),
-        (pd.DataFrame({"a": pd.array([True, None])}), "<NA> in row 1, column 'a'"),
+        (np.ma.array([[0, 1]], mask=[[0, 1]]), "nothing in row 0, column 1"),
+        ([np.ma.array([0, 1], mask=[0, 1])], "nothing in row 0, column 1"),
+        (pd.DataFrame({"a": [0, 1], "b": pd.array([1, None])}), "nothing in row 1, column 'b'"),
+        (pd.DataFrame({"a": pd.array([True, None])}), "nothing in row 1, column 'a'"),
         (pd.DataFrame({"a": [0, 1], "id": ["0", "1"]}), "'0' in row 0, column 'id'"),
         (pd.DataFrame({"t": pd.to_datetime([0, 1])}), ".* in row 0, column 't'"),
-        (pl.DataFrame({"a": [0, 1], "b": [1, None]}), "None in row 1, column 'b'"),
-        (pl.DataFrame({"a": [True, None]}), "None in row 1, column 'a'"),
+        (pl.DataFrame({"a": [0, 1], "b": [1, None]}), "nothing in row 1, column 'b'"),
+        (pl.DataFrame({"a": [True, None]}), "nothing in row 1, column 'a'"),
         (pl.DataFrame({"a": [0, 1], "id": ["0", "1"]}), "'0' in row 0, column 'id'"),
         (pl.DataFrame({"a": [0], "t": [datetime.date(1970, 1, 1)]}), ".* in row 0, column 't'"),
     ],
@@ -173,7 +174,7 @@ def test_a_mixed_frame_is_not_copied_whole():
     bits = random_bits(1_000_000, 12)
     frame = pd.DataFrame(bits).astype({0: bool})
     tracemalloc.start()
-    words = pack_columns(read_table("F", frame), workers=1)
+    words = try_pack(read_table("F", frame), workers=1, by_column=True)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert np.array_equal(words, packed_by_numpy(bits.T))

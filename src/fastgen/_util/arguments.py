@@ -2,7 +2,6 @@
 
 import math
 import numbers
-import os
 import reprlib
 from collections.abc import Collection, Hashable
 from typing import Any, TypeVar
@@ -10,9 +9,13 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastgen._util.containers import as_array
+from fastgen._util.system import memory_limit
+
 T = TypeVar("T")
 
-_MEMORY_BYTES = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+# Python and NumPy themselves take more, so the system need not be asked.
+_ALWAYS_FITS = 1 << 24
 
 
 def shown(value: object) -> str:
@@ -30,6 +33,13 @@ def _number(name: str, value: Any, kind: str) -> Any:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be {kind}, got {shown(value)}")
     return value
+
+
+def _float(name: str, value: Any) -> float:
+    try:
+        return value if type(value) is float else float(_number(name, value, "a number"))
+    except OverflowError:
+        raise ValueError(f"{name} is too large for a float, got {shown(value)}") from None
 
 
 def whole(name: str, value: Any, low: int = 0, high: int | None = None) -> int:
@@ -55,7 +65,7 @@ def listed(name: str, values: Any) -> list[Any]:
 
 def real(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """`value` as a finite float in [low, high]."""
-    number = value if type(value) is float else float(_number(name, value, "a number"))
+    number = _float(name, value)
     if not (math.isfinite(number) and low <= number <= high):
         raise ValueError(f"{name} must be a finite number in [{low}, {high}], got {shown(value)}")
     return number
@@ -63,10 +73,20 @@ def real(name: str, value: Any, low: float = -math.inf, high: float = math.inf) 
 
 def failure_probability(delta: Any) -> float:
     """One `delta`, strictly between 0 and 1."""
-    number = delta if type(delta) is float else float(_number("delta", delta, "a number"))
+    number = _float("delta", delta)
     if not 0 < number < 1:
         raise ValueError(f"delta must be strictly between 0 and 1, got {shown(delta)}")
     return number
+
+
+def small_failure_probability(delta: Any) -> float:
+    """One `delta` below a half. A larger one is most likely a confidence level."""
+    if 0.5 <= _float("delta", delta) <= 100:
+        raise ValueError(
+            f"delta is the chance of being wrong and must be below 0.5, got {shown(delta)}; "
+            "for 95% confidence, pass delta=0.05"
+        )
+    return failure_probability(delta)
 
 
 def value_range(name: str, value: Any) -> tuple[float, float]:
@@ -75,10 +95,11 @@ def value_range(name: str, value: Any) -> tuple[float, float]:
         low, high = value
     except (TypeError, ValueError):
         raise TypeError(f"{name} must be a pair (low, high), got {shown(value)}") from None
-    low, high = real(f"{name}'s low end", low), real(f"{name}'s high end", high)
-    if not low < high:
-        raise ValueError(f"{name} must have low < high, got {shown(value)}")
-    return low, high
+    least, most = real(f"{name}'s low end", low), real(f"{name}'s high end", high)
+    if not least < most:
+        rounding = ", which are equal as floats" if low < high else ""
+        raise ValueError(f"{name} must have low < high, got {shown(value)}{rounding}")
+    return least, most
 
 
 def choice(name: str, value: T, allowed: Collection[T]) -> T:
@@ -86,6 +107,13 @@ def choice(name: str, value: T, allowed: Collection[T]) -> T:
     if not (isinstance(value, Hashable) and value in allowed):
         raise ValueError(f"{name} must be one of {list(allowed)}, got {shown(value)}")
     return value
+
+
+def flag(name: str, value: object) -> bool:
+    """`value`, if it is True or False. The text "False" would count as true."""
+    if not isinstance(value, int | np.bool_ | np.integer) or value not in (0, 1):
+        raise TypeError(f"{name} must be True or False, got {shown(value)}")
+    return bool(value)
 
 
 def instance(name: str, value: object, kind: type[T]) -> T:
@@ -97,15 +125,16 @@ def instance(name: str, value: object, kind: type[T]) -> T:
 
 def unmasked(name: str, value: ArrayLike) -> NDArray[Any]:
     """`value` as an array. `np.asarray` alone would turn masked entries into data."""
-    if hasattr(value, "mask") and np.ma.is_masked(value):
-        raise ValueError(f"{name} has masked entries; fill or drop them first")
-    return np.asarray(value)
+    array = as_array(name, value)
+    if type(array) is not np.ndarray:
+        raise ValueError(f"{name} has missing or masked entries; fill or drop them first")
+    return array
 
 
 def require_memory(size: int, what: str, advice: str = "") -> None:
     """Refuse `size` bytes that cannot fit, which an overcommitting system would still grant."""
-    if size > _MEMORY_BYTES:
+    if size > _ALWAYS_FITS and size > (limit := memory_limit()):
         raise MemoryError(
             f"{what} needs {shown(-(-size // 2**30))} GiB, "
-            f"and this machine has {_MEMORY_BYTES / 2**30:.1f} GiB of memory{advice}"
+            f"and this process may use {limit / 2**30:.1f} GiB of memory{advice}"
         )

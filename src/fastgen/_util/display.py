@@ -15,13 +15,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 
-class Table(NamedTuple):
+class Section(NamedTuple):
     """One titled block of a printed result. `header` may be empty."""
 
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
     note: str = ""
+
+
+Table = Section  # REMOVE
 
 
 def rounded(number: Decimal, rounding: str, digits: int = 6) -> str:
@@ -47,14 +50,27 @@ def outward(low: object, high: object, digits: int = 6) -> tuple[str, str]:
     return plain(low, ROUND_FLOOR, digits), plain(high, ROUND_CEILING, digits)
 
 
-def _as_text(table: Table) -> str:
-    rows = [[plain(cell) for cell in row] for row in (table.header, *table.rows) if row]
+def confidence(delta: float) -> str:
+    """1 − `delta` as a percentage that is never rounded up, such as "95%"."""
+    if delta < 1e-8:
+        return f"100% − {rounded(100 * Decimal(repr(float(delta))), ROUND_CEILING, 3)}%"
+    return f"{rounded(100 - 100 * Decimal(repr(float(delta))), ROUND_FLOOR, 10)}%"
+
+
+def assumptions(delta: float, *assumed: str) -> str:
+    """The footer of a rigorous result: its confidence, and all that it takes for granted."""
+    listed = "; ".join(filter(None, assumed))
+    return f"Rigorous at {confidence(delta)} confidence, assuming: {listed}."
+
+
+def _as_text(section: Section) -> str:
+    rows = [[plain(cell) for cell in row] for row in (section.header, *section.rows) if row]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return "\n".join(filter(None, [plain(table.title), *lines, plain(table.note)]))
+    return "\n".join(filter(None, [plain(section.title), *lines, plain(section.note)]))
 
 
-def _as_html(table: Table) -> str:
+def _as_html(section: Section) -> str:
     from html import escape
 
     def text(value: object) -> str:
@@ -65,12 +81,12 @@ def _as_html(table: Table) -> str:
         inner = "".join(f'<{tag} style="text-align:left">{text(c)}</{tag}>' for c in cells)
         return f"<tr>{inner}</tr>" if cells else ""
 
-    body = "".join(line("td", row) for row in table.rows)
+    body = "".join(line("td", row) for row in section.rows)
     return (
         '<div class="tex2jax_ignore mathjax_ignore">'
-        f"<p><b>{text(table.title)}</b></p>"
-        f"<table><thead>{line('th', table.header)}</thead><tbody>{body}</tbody></table>"
-        f"<p>{text(table.note)}</p></div>"
+        f"<p><b>{text(section.title)}</b></p>"
+        f"<table><thead>{line('th', section.header)}</thead><tbody>{body}</tbody></table>"
+        f"<p>{text(section.note)}</p></div>"
     )
 
 
@@ -80,7 +96,7 @@ class Result:
     Array fields become read-only, after unpickling too.
     """
 
-    def _tables(self) -> Sequence[Table]:
+    def _tables(self) -> Sequence[Section]:
         raise NotImplementedError
 
     def __post_init__(self) -> None:

@@ -52,7 +52,7 @@ def try_pack(
 
     def pack(start: int, stop: int) -> None:
         for rows, columns in tiles[start:stop]:
-            block = table.block(rows, columns)
+            block = table.block(rows, columns, large_integers=True)
             if by_column:
                 block, rows, columns = block.T, columns, rows
             code = _bit_code(block.dtype, zero)
@@ -66,23 +66,14 @@ def try_pack(
     return words
 
 
-def _pack(table: InputTable, workers: int | None, by_column: bool) -> Words:
-    words = try_pack(table, workers, by_column=by_column)
-    if words is None:
-        table.require(lambda block: (block == 0) | (block == 1), "0 and 1")
-        raise ValueError(f"{table.name} changed while it was being read")
-    return words
-
-
 def pack_rows(name: str, data: Any, workers: int | None = None) -> tuple[Words, int]:
     """The (n, ceil(columns / 64)) words of a 0/1 table, and its number of columns."""
     table = read_table(name, data)
-    return _pack(table, workers, by_column=False), table.m
-
-
-def pack_columns(table: InputTable, workers: int | None = None) -> Words:
-    """The (m, ceil(n / 64)) words of a 0/1 table."""
-    return _pack(table, workers, by_column=True)
+    words = try_pack(table, workers, by_column=False)
+    if words is None:
+        table.require(lambda block: (block == 0) | (block == 1), "0 and 1")
+        raise ValueError(f"{table.name} changed while it was being read")
+    return words, table.m
 
 
 def unpack_rows(words: Words, columns: int) -> NDArray[np.uint8]:

@@ -21,6 +21,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 from fastgen._util import costs
 from fastgen._util.arguments import whole
 from fastgen._util.progress import progress_bar
+from fastgen._util.system import usable_cores
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -38,10 +39,9 @@ _POLL_SECONDS = 0.05
 
 def available_threads() -> int:
     """The cores that affinity and `OMP_NUM_THREADS` allow."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     # OpenMP allows a list, one count for each level of nesting.
     limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return min(cores or 1, (limit.isdecimal() and int(limit)) or _MAX_THREADS)
+    return min(usable_cores(), (limit.isdecimal() and int(limit)) or _MAX_THREADS)
 
 
 def is_executor(workers: Workers) -> bool:

@@ -2,92 +2,155 @@
 
 import math
 import numbers
-import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastgen._util.arguments import shown
+from fastgen._util.containers import (
+    LARGEST_EXACT,
+    as_array,
+    index_of,
+    is_plain,
+    is_series,
+    named_columns,
+    shared_index,
+)
 
 Block: TypeAlias = NDArray[Any]
 
 _BLOCK_CELLS = 1 << 20
-_REAL = (numbers.Real, np.bool_)
+_CAUSES = {"missing": ", which is a missing value", "text": ", which is not a number", "number": ""}
 
 
-def _is_plain(dtype: Any) -> bool:
-    return isinstance(dtype, np.dtype) and dtype.kind in "biuf" and dtype.itemsize <= 8
+class CellError(ValueError):
+    """A bad cell. Its `cause` is "missing", "text" (whatever is not a number) or "number"."""
+
+    row: int
+    column: int
+    value: Any
+    cause: str
+
+
+def is_missing(value: Any) -> bool:
+    """Whether one cell is None, NaN, NaT, pandas.NA or masked."""
+    if value is None or value is np.ma.masked or type(value).__name__ == "NAType":
+        return True
+    return isinstance(same := value == value, bool | np.bool_) and not same
+
+
+def _is_number(value: Any) -> bool:
+    is_decimal = isinstance(value, numbers.Number) and not isinstance(value, numbers.Complex)
+    is_real = isinstance(value, numbers.Real | np.bool_) and not isinstance(value, np.timedelta64)
+    return is_real or is_decimal
 
 
 def _as_float(value: Any) -> float:
-    """NaN stands for whatever is not a real number, such as None, NA or the text "1"."""
-    is_decimal = isinstance(value, numbers.Number) and not isinstance(value, numbers.Complex)
-    if isinstance(value, np.timedelta64) or not (isinstance(value, _REAL) or is_decimal):
-        return math.nan
     try:
-        return float(value)
+        return float(value) if _is_number(value) else math.nan
     except (OverflowError, ValueError):
         return math.nan
 
 
-def _numbers(block: Block) -> Block:
-    if isinstance(block, np.ma.MaskedArray):
-        return np.where(block.mask, np.nan, _numbers(block.data))
-    if _is_plain(block.dtype):
-        return block
-    if block.dtype.kind == "f" or (
-        block.dtype.kind == "O" and set(map(type, block.flat)) <= {bool, float}
-    ):
-        return block.astype(np.float64)
-    if block.dtype.kind != "O":
-        return np.full(block.shape, np.nan)
-    return np.fromiter(map(_as_float, block.flat), np.float64, block.size).reshape(block.shape)
+def _numbers(cells: Block) -> Block:
+    """NaN stands for whatever is not a real number, such as None, NA or the text "1"."""
+    if isinstance(cells, np.ma.MaskedArray):
+        return np.where(cells.mask, np.nan, _numbers(cells.data))
+    if is_plain(cells.dtype):
+        return cells
+    kinds = set(map(type, cells.flat)) if cells.dtype.kind == "O" else {str}
+    if cells.dtype.kind == "f" or kinds <= {bool, float}:
+        return cells.astype(np.float64)
+    if kinds == {str}:
+        return np.broadcast_to(np.nan, cells.shape)
+    return np.fromiter(map(_as_float, cells.flat), np.float64, cells.size).reshape(cells.shape)
 
 
 class InputTable:
-    """`n` rows by `m` columns of the caller's data, which is never copied whole.
+    """`n` rows by `m` columns of the caller's data. Plain arrays and columns are never copied.
 
-    `name` is the argument's name, for messages. `array` is the whole table if it already lies in
-    memory as one array of numbers. Blocks have a bool, integer or float dtype of any byte order;
-    a cell that is missing or not a number reads as NaN, and `require` reports what it held.
+    `name` is the argument's name, for messages. `names` are the columns' labels and `index` the
+    rows' pandas index, or None. `array` is the whole table if it lies in memory as one array.
+    Blocks have a bool, integer or float dtype of any byte order. A cell that is missing or not a
+    number reads as NaN, and `require` reports what it held.
     """
 
-    def __init__(self, name: str, data: Any) -> None:
-        self.name = name
-        self._data = data
-        self.n: int = data.shape[0]
-        self.m: int = data.shape[1]
-        self.array = self._as_one_array()
+    def __init__(
+        self,
+        name: str,
+        cells: Block | list[Block],
+        names: tuple[str, ...] | None = None,
+        index: Any = None,
+    ) -> None:
+        """`cells` is a two-dimensional array, or a list of columns of one length."""
+        self.name, self.names, self.index, self._cells = name, names, index, cells
+        self._fits_floats = False
+        self.array: Block | None = None
+        if isinstance(cells, list):
+            self.n, self.m = len(cells[0]) if cells else 0, len(cells)
+            self._columns = [_numbers(column) for column in cells]
+        else:
+            self.n, self.m = cells.shape
+            self.array = _numbers(cells)
+        self._require_exact(lambda cells, converted: converted is not cells)
 
-    def _as_one_array(self) -> Block | None:
-        return (
-            self._data if type(self._data) is np.ndarray and _is_plain(self._data.dtype) else None
-        )
+    def _parts(self) -> Iterator[tuple[int, Block, Block]]:
+        """(first column, cells, their numbers) for the one array, or for each column."""
+        if isinstance(self._cells, list):
+            pairs = zip(self._cells, self._columns, strict=True)
+            return ((j, *pair) for j, pair in enumerate(pairs))
+        return iter([(0, self._cells, self.array)])  # type: ignore[list-item]
 
-    def _convert(self, rows: slice, columns: slice) -> Block:
-        return _numbers(self._data[rows, columns])
+    def _flagged(self, first: int, flags: Block) -> Iterator[tuple[int, int]]:
+        width = 1 if flags.ndim == 1 else self.m
+        for position in map(int, np.flatnonzero(flags)):
+            yield position // width, first + position % width
 
-    def _cell(self, row: int, column: int) -> object:
-        return self._data[row, column]
+    def _require_exact(self, applies: Callable[[Block, Block], bool]) -> None:
+        """Refuse whole numbers that a float would round: their differences may be the data."""
+        for first, cells, converted in self._parts():
+            if converted.itemsize < 8 or not applies(cells, converted):
+                continue
+            limit = LARGEST_EXACT
+            if -limit < converted.min(initial=0) and converted.max(initial=0) < limit:
+                continue
+            for row, column in self._flagged(first, (converted >= limit) | (converted <= -limit)):
+                value = self.cell(row, column)
+                if abs(value) != math.inf and int(value) != int(float(value)):
+                    raise self.cell_error(
+                        row,
+                        column,
+                        "numbers that a float holds exactly",
+                        "; subtract what the values share, or accept rounding with .astype(float)",
+                    )
 
-    @cached_property
-    def names(self) -> tuple[str, ...] | None:
-        """The names of a frame's columns."""
-        return None if isinstance(self._data, np.ndarray) else tuple(map(str, self._data.columns))
+    def cell(self, row: int, column: int) -> Any:
+        """What the caller's data holds here."""
+        cells = self._cells
+        return cells[column][row] if isinstance(cells, list) else cells[row, column]
 
-    def block(self, rows: slice, columns: slice) -> Block:
-        """Part of the table, as a view where that is possible. Do not write to it."""
-        return self._convert(rows, columns) if self.array is None else self.array[rows, columns]
+    def block(self, rows: slice, columns: slice, *, large_integers: bool = False) -> Block:
+        """Part of the table, as a view where that is possible. Do not write to it.
+
+        Every value converts to a float exactly, unless the caller accepts `large_integers`. Those
+        are kept only if the columns read together have one dtype.
+        """
+        if not (large_integers or self._fits_floats):
+            self._require_exact(lambda _, converted: converted.dtype.kind in "iu")
+            self._fits_floats = True
+        if self.array is not None:
+            return self.array[rows, columns]
+        parts = [column[rows] for column in self._columns[columns]]
+        return parts[0][:, None] if len(parts) == 1 else np.array(parts).T
 
     def tiles(self, cells: int = _BLOCK_CELLS) -> list[tuple[slice, slice]]:
         """The rows and columns of blocks that cover the table and start at multiples of 64."""
         if self.n * self.m <= cells:
             return [(slice(0, self.n), slice(0, self.m))] if self.n and self.m else []
-        data = self._data if self.array is None else self.array
-        by_row = isinstance(data, np.ndarray) and abs(data.strides[0]) >= abs(data.strides[1])
+        array = self.array
+        by_row = array is not None and abs(array.strides[0]) >= abs(array.strides[1])
         lines, length = (self.n, self.m) if by_row else (self.m, self.n)
         # Long runs in the order of memory, and 512 of them to fill a cache line with their bits.
         run = min(length, max(64, cells // min(lines, 512 if by_row else 64) // 64 * 64))
@@ -104,18 +167,26 @@ class InputTable:
         for rows, columns in self.tiles(cells):
             yield rows, columns, self.block(rows, columns)
 
+    def cell_error(self, row: int, column: int, allowed: str, advice: str = "") -> CellError:
+        """An error that names the value, row and column of a cell that is not `allowed`."""
+        value = self.cell(row, column)
+        cause = "missing" if is_missing(value) else "number" if _is_number(value) else "text"
+        label = column if self.names is None else repr(self.names[column])
+        error = CellError(
+            f"{self.name} must hold only {allowed}, "
+            f"got {'nothing' if value is np.ma.masked else shown(value)} "
+            f"in row {row}, column {label}{_CAUSES[cause]}{advice}"
+        )
+        error.row, error.column, error.value, error.cause = row, column, value, cause
+        return error
+
     def require(self, is_allowed: Callable[[Block], Block], allowed: str) -> None:
-        """Raise a ValueError that names the value, row and column of a cell that fails the test."""
-        for rows, columns, block in self.blocks():
-            passed = is_allowed(block)
+        """Raise a `CellError` for a cell that fails the test."""
+        for rows, columns in self.tiles():
+            passed = is_allowed(self.block(rows, columns, large_integers=True))
             if not passed.all():
-                i, j = divmod(int(passed.argmin()), block.shape[1])
-                row, column = rows.start + i, columns.start + j
-                label = column if self.names is None else repr(self.names[column])
-                raise ValueError(
-                    f"{self.name} must hold only {allowed}, "
-                    f"got {shown(self._cell(row, column))} in row {row}, column {label}"
-                )
+                i, j = divmod(int(passed.argmin()), passed.shape[1])
+                raise self.cell_error(rows.start + i, columns.start + j, allowed)
 
     def require_range(self, limits: tuple[float, float] | None = None, name: str = "") -> None:
         """Require finite numbers, within the `limits` that the argument `name` gave."""
@@ -129,113 +200,67 @@ class InputTable:
             f"numbers within {name or 'the range'} [{limits[0]}, {limits[1]}]",
         )
 
+    def require_no_text(self) -> None:
+        """Require that every cell which reads as NaN is really missing."""
+        for first, cells, converted in self._parts():
+            if not is_plain(cells.dtype):
+                suspects = np.isnan(converted) & ~np.ma.getmaskarray(cells)
+                for row, column in self._flagged(first, suspects):
+                    if not is_missing(self.cell(row, column)):
+                        raise self.cell_error(row, column, "numbers")
 
-class _PandasTable(InputTable):
-    def _as_one_array(self) -> Block | None:
-        # `to_numpy` gives a view of a frame that is stored as one array, and else a copy.
-        head = self._data.iloc[:1]
-        first = head.to_numpy()
-        if _is_plain(first.dtype) and np.may_share_memory(first, head.to_numpy()):
-            whole: Block = self._data.to_numpy()
-            return whole if whole.dtype == first.dtype else None
-        return None
-
-    def _convert(self, rows: slice, columns: slice) -> Block:
-        part = self._data.iloc[rows, columns]
-        dtypes = set(part.dtypes)
-        if len(dtypes) == 1 and _is_plain(*dtypes):
-            return _numbers(part.to_numpy())
-        if all(dtype.kind in "biuf" for dtype in dtypes):
-            return _numbers(part.to_numpy(np.float64, na_value=np.nan))
-        return _numbers(part.astype(object).to_numpy())
-
-    def _cell(self, row: int, column: int) -> object:
-        return self._data.iat[row, column]
+    def require_distinct_index(self, remedy: str = "average each example's rows") -> None:
+        """Refuse a pandas index that repeats: rows of one example are not independent."""
+        if self.index is not None and not self.index.is_unique:
+            repeats = self.index[self.index.duplicated()]
+            raise ValueError(
+                f"the index of {self.name} repeats: {len(repeats):,} of {self.n:,} rows have the "
+                f"label of an earlier one, such as {shown(repeats[0])}. If rows with one label "
+                f"belong together, {remedy}; if they are independent examples, drop the index "
+                "with .reset_index(drop=True)"
+            )
 
 
-class _PolarsTable(InputTable):
-    def _convert(self, rows: slice, columns: slice) -> Block:
-        polars = sys.modules["polars"]
-        part = self._data[rows, columns]
-        dtypes = set(part.dtypes)
-        if not all(dtype.is_numeric() or dtype == polars.Boolean for dtype in dtypes):
-            # Polars would cast dates, and text such as "1", to numbers.
-            cells = [np.fromiter(series, object, len(series)) for series in part]
-            return _numbers(np.stack(cells, axis=1))
-        if len(dtypes) > 1 or dtypes & {polars.Int128} or part.dtypes[0].is_decimal():
-            part = part.cast(polars.Float64)
-        return _numbers(part.to_numpy())
+def _one_pandas_array(frame: Any) -> Block | None:
+    """`to_numpy` gives a view of a frame that is stored as one array, and else a copy."""
+    head = frame.iloc[:1]
+    first = head.to_numpy()
+    if is_plain(first.dtype) and np.may_share_memory(first, head.to_numpy()):
+        return frame.to_numpy() if isinstance(frame.dtypes.iloc[0], np.dtype) else None
+    return None
 
 
-class _NamedColumns:
-    """The little of a frame that `InputTable` uses, over a dict, record array or Arrow table."""
-
-    def __init__(self, name: str, data: Any, labels: Iterable[Any]) -> None:
-        self.columns = list(labels)
-        # Arrow allows a name twice, so its columns go by position.
-        keys = range(len(self.columns)) if _is_from("pyarrow", data, "Table") else self.columns
-        self._vectors = [_as_array(name, data[key]) for key in keys]
-        shapes = {vector.shape for vector in self._vectors} or {(0,)}
-        if len(shapes) > 1 or len(min(shapes)) != 1:
-            raise ValueError(f"{name} must have columns of one length, got shapes {shown(shapes)}")
-        self.shape = (*min(shapes), len(self.columns))
-
-    def __getitem__(self, index: tuple[Any, Any]) -> Any:
-        rows, columns = index
-        if isinstance(columns, slice):
-            return np.stack([_numbers(vector[rows]) for vector in self._vectors[columns]]).T
-        return self._vectors[columns][rows]
-
-
-def _column_labels(data: Any) -> Iterable[Any] | None:
-    if isinstance(data, np.ndarray):
-        fields: tuple[str, ...] | None = data.dtype.names
-        return fields
-    if isinstance(data, Mapping):
-        return data.keys()
-    return list(data.column_names) if _is_from("pyarrow", data, "Table") else None
-
-
-def _is_from(library: str, data: object, kind: str) -> bool:
-    return isinstance(data, getattr(sys.modules.get(library), kind, ()))
-
-
-def _as_array(name: str, data: Any) -> Block:
-    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
-        return data
-    if not isinstance(data, list | tuple):
-        return np.asarray(data)
-    try:
-        has_masks = any(isinstance(row, np.ma.MaskedArray) for row in data)
-        array = np.ma.array(data) if has_masks else np.asarray(data)
-    except ValueError:
-        raise ValueError(f"{name} must have rows of equal length") from None
-    # One string would turn every cell into text, and hide which cell is at fault.
-    return np.array(data, object) if array.dtype.kind in "SUc" else array
+def _from_columns(name: str, columns: list[tuple[Any, Any]], index: Any) -> InputTable:
+    if index is None:
+        index = shared_index(name, columns)
+    vectors = [as_array(name, column) for _, column in columns]
+    shapes = {vector.shape for vector in vectors} or {(0,)}
+    if len(shapes) > 1 or len(min(shapes)) != 1:
+        raise ValueError(f"{name} must have columns of one length, got shapes {shown(shapes)}")
+    return InputTable(name, vectors, tuple(str(label) for label, _ in columns), index)
 
 
 def read_table(name: str, data: Any, *, vector_is_column: bool = False) -> InputTable:
     """`data` as a table. Its shape is checked here, and its values by whoever reads them."""
     if isinstance(data, InputTable):
         return data
-    if (labels := _column_labels(data)) is not None:
-        return InputTable(name, _NamedColumns(name, data, labels))
-    if type(data) is not np.ndarray:
-        for library, reader in (("pandas", _PandasTable), ("polars", _PolarsTable)):
-            if vector_is_column and _is_from(library, data, "Series"):
-                data = data.to_frame()
-            if _is_from(library, data, "DataFrame"):
-                return reader(name, data)
-        kind, data = type(data), _as_array(name, data)
-        if data.ndim == 0:
-            raise TypeError(
-                f"{name} must be a dense array, a list of rows or a pandas or polars DataFrame, "
-                f"got {kind.__name__}"
-            )
-    if data.ndim == 1 and vector_is_column:
-        data = data[:, None]
-    if data.ndim != 2:
-        raise ValueError(
-            f"{name} must be a table with one row for each example, got shape {data.shape}"
+    if vector_is_column and is_series(data) and hasattr(data, "to_frame"):
+        data = data.to_frame()
+    index = index_of(data)
+    if index is not None and data.ndim == 2 and (array := _one_pandas_array(data)) is not None:
+        return InputTable(name, array, tuple(map(str, data.columns)), index)
+    if (columns := named_columns(data)) is not None:
+        return _from_columns(name, columns, index)
+    cells = as_array(name, data)
+    if cells.ndim == 0:
+        raise TypeError(
+            f"{name} must be a dense array, a list of rows or a pandas or polars DataFrame, "
+            f"got {type(data).__name__}"
         )
-    return InputTable(name, data)
+    if cells.ndim == 1 and vector_is_column:
+        cells = cells[:, None]
+    if cells.ndim != 2:
+        raise ValueError(
+            f"{name} must be a table with one row for each example, got shape {cells.shape}"
+        )
+    return InputTable(name, cells)

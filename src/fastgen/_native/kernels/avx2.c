@@ -1,4 +1,5 @@
-#include "target.h"
+#include "api.h"
+#include "portability.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>

@@ -1,4 +1,5 @@
-#include "target.h"
+#include "api.h"
+#include "portability.h"
 
 #ifdef __aarch64__
 #include <arm_neon.h>

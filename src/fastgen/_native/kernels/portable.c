@@ -1,4 +1,5 @@
-#include "target.h"
+#include "api.h"
+#include "portability.h"
 
 #include "simd/portable.h"
 

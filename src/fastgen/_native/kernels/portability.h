@@ -1,0 +1,96 @@
+/* All that depends on the compiler or the operating system. Needs no other header first.
+ *
+ * The kernels are written in GCC's and Clang's vector extensions, which MSVC lacks.
+ */
+#ifndef FG_PORTABILITY_H
+#define FG_PORTABILITY_H
+
+#if !defined(__GNUC__) && !defined(__clang__)
+#error "fastgen's kernels need GCC or Clang. On Windows, install a wheel made by `make wheels`."
+#endif
+
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#ifdef _WIN32
+#include <malloc.h>
+#else
+#include <sys/mman.h>
+#endif
+
+#define FG_INLINE static inline __attribute__((always_inline))
+#define FG_NO_INLINE static __attribute__((noinline))
+/* Follows a typedef's name, and makes it a vector of this many bytes that takes C's operators. */
+#define FG_VECTOR(bytes) __attribute__((vector_size(bytes)))
+#define FG_CONVERT(vector, type) __builtin_convertvector(vector, type)
+#define FG_INFINITY __builtin_inf()
+
+/* Compiles a region for an instruction set, with no per-file compiler flags. */
+#define FG_PRAGMA(text) _Pragma(#text)
+#ifdef __clang__
+#define FG_TARGET_BEGIN(features) \
+    FG_PRAGMA(clang attribute push(__attribute__((target(features))), apply_to = function))
+#define FG_TARGET_END FG_PRAGMA(clang attribute pop)
+#else
+#define FG_TARGET_BEGIN(features) FG_PRAGMA(GCC push_options) FG_PRAGMA(GCC target(features))
+#define FG_TARGET_END FG_PRAGMA(GCC pop_options)
+#endif
+
+/* On 64-bit words. The counts of zeros are undefined for 0. */
+#define fg_popcount(word) __builtin_popcountll(word)
+#define fg_leading_zeros(word) __builtin_clzll(word)
+#define fg_trailing_zeros(word) __builtin_ctzll(word)
+#define fg_reversed_bytes(word) __builtin_bswap64(word)
+#define fg_prefetch(address) __builtin_prefetch(address)
+
+__extension__ typedef unsigned __int128 fg_uint128;
+__extension__ typedef __int128 fg_int128;
+
+/* Faulting in a large block's small pages would cost more than most kernels' own work. */
+static inline void *fg_on_huge_pages(void *block, size_t size) {
+#ifdef MADV_HUGEPAGE
+    size_t to_page = -(size_t)block % 65536;
+    if (block && size >= 4 << 20) madvise((char *)block + to_page, size - to_page, MADV_HUGEPAGE);
+#else
+    (void)size;
+#endif
+    return block;
+}
+
+/* Uninitialised bytes that start on a cache line, or NULL. Free them with fg_release. */
+static inline void *fg_allocate(size_t size) {
+    void *block = NULL;
+#ifdef _WIN32
+    block = _aligned_malloc(size ? size : 1, 64);
+#else
+    if (posix_memalign(&block, 64, size ? size : 1)) return NULL;
+#endif
+    return fg_on_huge_pages(block, size);
+}
+
+/* Zeroed bytes, or NULL. Free them with fg_release. */
+static inline void *fg_allocate_zeros(size_t size) {
+#ifdef _WIN32
+    return _aligned_recalloc(NULL, size ? size : 1, 1, 64);
+#else
+    /* The system zeroes a large block page by page, on first use. */
+    return fg_on_huge_pages(calloc(size ? size : 1, 1), size);
+#endif
+}
+
+static inline void fg_release(void *block) {
+#ifdef _WIN32
+    _aligned_free(block);
+#else
+    free(block);
+#endif
+}
+
+#ifdef __x86_64__
+/* Needs fg_cpu_init first. It also checks that the system saves the wide registers. */
+#define fg_cpu_has(feature) __builtin_cpu_supports(feature)
+#define fg_cpu_init() __builtin_cpu_init()
+#endif
+
+#endif

@@ -1,0 +1,53 @@
+"""All that the Python code asks of the operating system."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def at_fork(**handlers: Callable[[], object]) -> None:
+    """`os.register_at_fork`, on the systems that can fork."""
+    if sys.platform != "win32":
+        os.register_at_fork(**handlers)
+
+
+def _physical_memory() -> int:
+    if sys.platform != "win32":
+        return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    import ctypes
+
+    # MEMORYSTATUSEX is 64 bytes: its own length and the load, then the total physical memory.
+    status = (ctypes.c_uint64 * 8)(64)
+    ctypes.windll.kernel32.GlobalMemoryStatusEx(status)
+    return int(status[1])
+
+
+def container_limits(root: Path = Path("/")) -> Iterator[int]:
+    """The memory limits of this process's Linux control groups, and of the groups above them."""
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text("utf-8").splitlines():
+            _, controllers, group = line.split(":", 2)
+            if controllers and "memory" not in controllers.split(","):
+                continue
+            # Version 1 names its controllers; version 2 has one hierarchy, with no name.
+            file = "memory.limit_in_bytes" if controllers else "memory.max"
+            path = PurePosixPath(group.lstrip("/"))
+            for level in (path, *path.parents):
+                with suppress(OSError, ValueError):  # "max" is no limit.
+                    yield int((root / "sys/fs/cgroup" / controllers / level / file).read_bytes())
+
+
+@cache
+def memory_limit() -> int:
+    """The bytes of memory that the machine has, or that a container allows if that is less."""
+    return min([_physical_memory(), *container_limits()])
