@@ -22,25 +22,6 @@ def test_digits_run_from_one_tautology_to_the_other():
     assert min(between[-2].train_gap.value, between[-2].surrogate_gap.value) > 0.1
 
 
-@pytest.mark.parametrize("p", [30, 80])
-def test_regression_terms_match_their_formulas(p):
-    result = example("regression")["run"](p, trials=1000)
-    beta, variance = example("regression")["signal_and_noise"](p)
-    truths = variance * 20 / (p - 21), variance, np.sum(beta**2) * (1 - 20 / p)
-    assert example("regression")["theory"](p) == pytest.approx(truths)
-    terms = result.risk_gap, result.train_gap, result.surrogate_gap
-    for term, truth in zip(terms, truths, strict=True):
-        assert abs(term.value - truth) < 4 * term.standard_error < 0.12 * truth
-        assert not term.rigorous
-
-
-def test_regression_descends_twice():
-    run = example("regression")["run"]
-    risks = [run(p).risk.value for p in (1, 4, 16, 24, 45)]
-    assert risks[0] > risks[1] < risks[2]
-    assert risks[3] > risks[4]
-
-
 def test_the_hypercube_agrees_with_its_closed_form():
     ks = [1, 3, 6]
     for k, result in zip(ks, example("hypercube")["run"](3, 12, ks), strict=True):

@@ -141,20 +141,27 @@ def test_the_limit_outlasts_the_call_that_set_it(several_blas_threads):
         assert thread_counts() == several_blas_threads
 
 
-def test_a_library_that_the_learner_loads_is_limited_too():
+def test_no_fit_is_repeated_when_the_learner_loads_a_library():
     script = """if True:
+        import fastgen._util.trials  # A worker process starts with this import.
         import surrogate_cases as cases
         from fastgen.surrogates import *
+        fits = []
         def learner(*arguments):
             import scipy.linalg
+            fits.append(None)
             return cases.wrong_unless_one_thread(*arguments)
-        print(decompose(learner, Population([0], [1]), KeepRows(1), 1, 1).risk.value)
+        result = decompose(learner, Population([0], [1]), KeepRows(1), 1, 3)
+        print(len(fits), result.per_trial.risk[-1])
     """
-    paths = [Path(fastgen.__file__).parents[1], Path(cases.__file__).parent]
-    env = os.environ | {"OPENBLAS_NUM_THREADS": "2", "PYTHONPATH": ":".join(map(str, paths))}
-    assert subprocess.check_output([sys.executable, "-c", script], env=env).strip() == b"0.0"
+    paths = os.pathsep.join(
+        map(str, [Path(fastgen.__file__).parents[1], Path(cases.__file__).parent])
+    )
+    env = os.environ | {"OPENBLAS_NUM_THREADS": "2", "PYTHONPATH": paths}
+    assert subprocess.check_output([sys.executable, "-c", script], env=env).strip() == b"6 0.0"
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_call_works_after_fork():
     assert blas_was_limited(2)

@@ -1,20 +1,19 @@
-"""One interface over scikit-learn estimators and plain functions."""
+"""Clones, seeds and fits estimators, behind the same interface as a plain function."""
 
-import os
 import pickle
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from copy import deepcopy
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, TypeAlias, cast
 
 import numpy as np
 
 from fastgen._util.arguments import shown
-from fastgen.surrogates._data import Labels
+from fastgen._util.system import at_fork
 
-Learner: TypeAlias = Callable[[Any, Labels, np.random.Generator], Any]
+Learner: TypeAlias = Callable[[Any, Any, np.random.Generator], Any]
 
 _SEEDS = 2**31 - 1
 
@@ -28,7 +27,7 @@ def _renew_lock() -> None:
     _shared_generator = threading.RLock()
 
 
-os.register_at_fork(after_in_child=_renew_lock)
+at_fork(after_in_child=_renew_lock)
 
 
 def predict(predictor: Any, X: Any) -> Any:
@@ -75,7 +74,7 @@ def _uses_shared_generator(part: Any) -> bool:
 
 
 class Estimator:
-    """A learner that fits a fresh copy of an object with `fit` and `predict`."""
+    """A learner that fits a fresh copy of an object with `fit` and `predict`. It is thread-safe."""
 
     def __init__(self, estimator: Any) -> None:
         try:
@@ -87,29 +86,28 @@ class Estimator:
         parts = list(_parts(self._template))
         self.unseeded = list(filter(_is_unseeded, parts))
         self._fits_alone = any(map(_uses_shared_generator, parts))
-
-    def __getstate__(self) -> dict[str, Any]:
-        # Dask sends classes that the plain pickle inside `_copy` could only name.
-        return {name: value for name, value in vars(self).items() if name != "_copy"}
-
-    @cached_property
-    def _copy(self) -> Callable[[], Any]:
-        """Copies the clone. Unpickling is ten times as fast as cloning again."""
         both = (self._template, self.unseeded)
-        try:
-            load = partial(pickle.loads, pickle.dumps(both, pickle.HIGHEST_PROTOCOL))
-            load()
+        try:  # Unpickling is ten times as fast as cloning again.
+            self._copy: Callable[[], Any] = partial(pickle.loads, pickle.dumps(both, -1))
+            self._copy()
         except Exception:  # A lambda or a local class, say.
-            return partial(deepcopy, both)
-        return load
+            self._copy = partial(deepcopy, both)
 
-    def __call__(self, X: Any, y: Labels, rng: np.random.Generator) -> Any:
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Dask sends whole classes, which the plain pickle inside `_copy` could only name.
+        return Estimator, (self._template,)
+
+    def fit(self, X: Any, y: Any, seeds: Iterable[int]) -> Any:
+        """A fitted copy, in which each unset `random_state` took the next of `seeds`."""
         estimator, unseeded = self._copy()
-        for part in unseeded:
-            _seed(part, int(rng.random() * _SEEDS))
+        for part, seed in zip(unseeded, seeds, strict=False):
+            _seed(part, seed)
         with _shared_generator if self._fits_alone else nullcontext():
             estimator.fit(X, y)
         return estimator
+
+    def __call__(self, X: Any, y: Any, rng: np.random.Generator) -> Any:
+        return self.fit(X, y, [int(rng.random() * _SEEDS) for _ in self.unseeded])
 
 
 def as_learner(learner: Any) -> Learner:
@@ -124,3 +122,8 @@ def as_learner(learner: Any) -> Learner:
         "learner must be an estimator with `fit` and `predict`, or a function "
         f"(X, y, rng) -> predictor, got {shown(learner)}"
     )
+
+
+def is_thread_safe(*callables: object) -> bool:
+    """Whether each is an `Estimator` or None. A function may share one model among its calls."""
+    return all(isinstance(each, Estimator | None) for each in callables)

@@ -1,31 +1,29 @@
-"""Runs numbered trials on threads or an executor, with the same results and errors on each."""
+"""Runs numbered trials of users' code, with the same results and errors on any workers."""
 
 import math
 import pickle
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
+from collections.abc import Callable, Sized
 from contextlib import closing, nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from time import perf_counter
 from typing import Any, Generic, TypeAlias, TypeVar
 
-from fastgen._util.blas import on_one_thread, one_thread
-from fastgen._util.estimators import Estimator
-from fastgen._util.parallel import Workers, map_tasks, thread_count
+from fastgen._util.blas import one_thread
+from fastgen._util.parallel import Workers, is_executor, map_tasks, thread_count
 from fastgen._util.progress import progress_bar
 
 R = TypeVar("R")
-# A trial takes its number and a function to call before each fit, which may cancel it.
+# A trial takes its number, and a function to call before each fit, which raises after Ctrl-C.
 Trial: TypeAlias = Callable[[int, Callable[[], None]], R]
 
-# Handing a task to a thread costs about 0.1 ms. Long runs get enough of them for a smooth bar.
-_TASK_SECONDS, _MOST_PER_THREAD = 0.05, 256
+# Enough tasks to balance the threads and move the bar smoothly.
+_TASKS_PER_THREAD = 64
 # Each task carries the data to an executor, so large data go in fewer tasks.
 _FEWEST_SENT, _MOST_SENT, _BYTES_SENT = 8, 256, 2**28
-# Long enough to time trials, and a run that is long enough to afford trying threads.
+# How long trials are timed, and the shortest run for which threads are tried.
 _PROBE_SECONDS, _THREADED_SECONDS = 0.05, 0.5
 
 
@@ -38,93 +36,55 @@ def _survives_pickling(error: Exception) -> bool:
 
 @dataclass(frozen=True)
 class _Task(Generic[R]):
-    """Runs a range of trials wherever it is called."""
+    """Runs a range of trials, in this process or another."""
 
     trial: Trial[R]
     unit: str
     sklearn_config: dict[str, Any] | None
-    # None on a caller's executor, to which an event could not be sent.
-    stop: threading.Event | None = None
+    # Set when the call has ended. None on an executor, to which an event cannot be sent.
+    ended: threading.Event | None
 
     def __call__(self, numbers: range) -> list[R]:
-        with self._settings():
-            return on_one_thread(lambda: [self._run(number) for number in numbers])
+        with self._settings(), one_thread():
+            return [self._run(number) for number in numbers]
 
     def _settings(self) -> Any:
         """scikit-learn's settings belong to a thread, so workers must be given the caller's."""
-        if self.sklearn_config is not None:
-            import sklearn
+        if self.sklearn_config is None:
+            return nullcontext()
+        import sklearn
 
-            if sklearn.get_config() != self.sklearn_config:
-                return sklearn.config_context(**self.sklearn_config)
-        return nullcontext()
+        return sklearn.config_context(**self.sklearn_config)
 
     def _checkpoint(self) -> None:
-        if self.stop is not None and self.stop.is_set():
-            raise CancelledError
+        if self.ended and self.ended.is_set():
+            raise KeyboardInterrupt
 
     def _run(self, number: int) -> R:
         try:
+            self._checkpoint()
             return self.trial(number, self._checkpoint)
         except Exception as error:
             error.add_note(f"Raised in {self.unit} {number}, counting from 0.")
-            # One would pass for the end of the trials; the other would break a process pool.
-            if isinstance(error, StopIteration) or not (self.stop or _survives_pickling(error)):
+            # StopIteration would pass for the end of the trials, and an error that cannot be
+            # unpickled would break a process pool.
+            if isinstance(error, StopIteration) or not (self.ended or _survives_pickling(error)):
                 raise RuntimeError("".join(traceback.format_exception(error))) from None
             raise
 
 
-def _split(numbers: range, parts: int) -> list[range]:
-    size = max(1, -(-len(numbers) // parts))
-    return [numbers[start : start + size] for start in range(0, len(numbers), size)]
-
-
-@dataclass
-class _Run(Generic[R]):
-    """The trials done so far, and the ways to do more."""
-
-    task: _Task[R]
-    count: int
-    advance: Callable[[int], None]
-    results: list[R] = field(default_factory=list)
-
-    def extend(self, task: _Task[R], count: int, executor: Executor | None, parts: int) -> None:
-        numbers = range(self.count)[len(self.results) :][:count]
-        with closing(map_tasks(task, _split(numbers, parts), executor)) as chunks:
-            for chunk in chunks:
-                self.results += chunk
-                self.advance(len(chunk))
-
-    def on_threads(self, count: int, threads: int, rounds: int = 1) -> float:
-        """Do up to `count` more trials, in `rounds` tasks a thread, and return the time taken."""
-        started, stop = perf_counter(), threading.Event()
-        pool = ThreadPoolExecutor(threads, "fastgen") if threads > 1 else None
-        try:
-            self.extend(replace(self.task, stop=stop), count, pool, threads * rounds)
-        finally:
-            stop.set()
-            if pool:  # Ctrl-C need not wait for the fits under way, and `stop` ends the rest.
-                pool.shutdown(wait=not isinstance(sys.exception(), KeyboardInterrupt))
-        return perf_counter() - started
-
-    def finish(self, threads: int) -> None:
-        """Do the rest of the trials. The first on each thread shows how many make a task."""
-        seconds = self.on_threads(threads, threads) * (self.count - len(self.results)) / threads
-        rounds = min(2 + int(seconds / _TASK_SECONDS), _MOST_PER_THREAD)
-        self.on_threads(self.count, threads, rounds)
-
-    def best_threads(self) -> int:
-        """Time the first trials without threads and with them. Fits that hold the GIL lose."""
-        spent, alone = 0.0, math.inf
-        while spent < _PROBE_SECONDS and len(self.results) < self.count:
-            seconds = self.on_threads(1, 1)
-            spent, alone = spent + seconds, min(alone, seconds)
-        remaining = alone * (self.count - len(self.results))
-        if remaining < _THREADED_SECONDS:
-            return 1
-        threads = thread_count(None, remaining)
-        probe = threads * -(-len(self.results) // threads)
-        return threads if self.on_threads(probe, threads) < probe * alone else 1
+def _best_threads(run: Callable[[int, int], float], done: Sized, count: int) -> int:
+    """Time the first trials without threads and with them, since a fit may hold the GIL."""
+    spent, fastest = 0.0, math.inf
+    while spent < _PROBE_SECONDS and len(done) < count:
+        seconds = run(1, 1)
+        spent, fastest = spent + seconds, min(fastest, seconds)
+    remaining = fastest * (count - len(done))
+    if remaining < _THREADED_SECONDS:
+        return 1
+    threads = thread_count(None, remaining)
+    probe = threads * -(-len(done) // threads)
+    return threads if run(probe, threads) < probe * fastest else 1
 
 
 def run_trials(
@@ -133,26 +93,38 @@ def run_trials(
     workers: Workers,
     progress: bool | None,
     *,
-    callables: Iterable[object],
-    data_bytes: int,
+    thread_safe: bool,
+    data_bytes: int = 0,
     unit: str = "trial",
 ) -> list[R]:
-    """The results of `count` trials, in order.
+    """The results of trials 0 to `count` − 1, in order, with BLAS held to one thread.
 
-    `callables` are the user's code in a trial, or None. A function may close over one model that
-    it fits again and again, so by default threads run only estimators, which are copied.
+    `workers` is obeyed. If it is None, `thread_safe` trials get threads when timing shows a gain.
+    `data_bytes` is about the size of `trial` once pickled.
     """
     sklearn = sys.modules.get("sklearn")
-    task = _Task(trial, unit, sklearn.get_config() if sklearn else None)
-    with progress_bar(progress, count, unit) as advance:
-        run = _Run(task, count, advance)
-        if isinstance(workers, Executor):
-            parts = min(max(_BYTES_SENT // max(data_bytes, 1), _FEWEST_SENT), _MOST_SENT)
-            run.extend(task, count, workers, parts)
-        else:
-            is_safe = all(isinstance(each, Estimator | None) for each in callables)
-            with one_thread():
-                given = 0 if workers is None else math.inf
-                automatic = workers is None and is_safe
-                run.finish(run.best_threads() if automatic else thread_count(workers, given))
-    return run.results
+    ended = None if is_executor(workers) else threading.Event()
+    task = _Task(trial, unit, sklearn.get_config() if sklearn else None, ended)
+    tasks_sent = min(max(_BYTES_SENT // max(data_bytes, 1), _FEWEST_SENT), _MOST_SENT)
+    results: list[R] = []
+
+    def run(most: int, on: Any) -> float:
+        """Do up to `most` more trials, and return the seconds taken."""
+        started, numbers = perf_counter(), range(count)[len(results) :][:most]
+        tasks = _TASKS_PER_THREAD * thread_count(on or 1, math.inf) if ended else tasks_sent
+        size = max(1, -(-len(numbers) // tasks))
+        ranges = (numbers[start : start + size] for start in range(0, len(numbers), size))
+        with closing(map_tasks(task, ranges, on)) as parts:
+            for part in parts:
+                results.extend(part)
+                advance(len(part))
+        return perf_counter() - started
+
+    with progress_bar(progress, count, unit) as advance, one_thread() if ended else nullcontext():
+        try:
+            is_automatic = workers is None and thread_safe
+            run(count, _best_threads(run, results, count) if is_automatic else workers)
+        finally:
+            if ended:
+                ended.set()
+    return results

@@ -7,7 +7,7 @@ from typing import Any, overload
 import numpy as np
 
 from fastgen._util.arguments import failure_probability, require_memory, shown, whole
-from fastgen._util.estimators import Learner, as_learner
+from fastgen._util.estimators import Learner, as_learner, is_thread_safe
 from fastgen._util.parallel import Workers
 from fastgen._util.streams import RngLike, draw_seed, generator
 from fastgen._util.trials import run_trials
@@ -31,7 +31,6 @@ class _Trial:
     seed: bytes
 
     def __call__(self, number: int, checkpoint: Callable[[], None]) -> list[float]:
-        checkpoint()
         rng = generator(self.seed, "decompose", number)
         sample = self.problem._sample(self.n, rng)
         risks = [*sample.risks(self.learner(*sample.data(), rng))]
@@ -187,7 +186,9 @@ def decompose(
         trials,
         workers,
         progress,
-        callables=[fit, problem._function, *(each._function for each in surrogates)],
+        thread_safe=is_thread_safe(
+            fit, problem._function, *(each._function for each in surrogates)
+        ),
         data_bytes=rows * row_bytes,
     )
     pairs = np.array(risks).T.reshape(-1, 2, trials)

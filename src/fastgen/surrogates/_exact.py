@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from fastgen._util.arguments import instance, shown, whole
 from fastgen._util.arrays import Floats
-from fastgen._util.display import Result, Table
-from fastgen._util.estimators import Estimator, Learner, as_learner
+from fastgen._util.display import Result, Section
+from fastgen._util.estimators import Estimator, Learner, as_learner, is_thread_safe
 from fastgen._util.parallel import Workers
 from fastgen._util.trials import run_trials
 from fastgen.surrogates._data import Data, Rows
@@ -72,13 +72,13 @@ class ExactDecomposition(Result):
     name: str
     n: int
 
-    def _tables(self) -> list[Table]:
+    def _tables(self) -> list[Section]:
         formulas = TERMS | RISKS
         formulas["absolute_gap"] = "|L_D(Q) - L_S(Q)|"
         formulas["supremum"] = "sup |L_D(P) - L_S(P)|"
         formulas["information"] = "I(S; W), in nats"
         rows = [(name, formula, float(getattr(self, name))) for name, formula in formulas.items()]
-        return [Table(f"Exact means by {self.name}: n = {self.n:,}", (), rows)]
+        return [Section(f"Exact means by {self.name}: n = {self.n:,}", (), rows)]
 
 
 class _NoRandomness(np.random.Generator):
@@ -112,7 +112,6 @@ class _Trial:
     n: int
 
     def __call__(self, number: int, checkpoint: Callable[[], None]) -> list[Fit]:
-        checkpoint()
         sample = PopulationSample(self.problem, _samples(len(self.problem), self.n, number))
         rng = _NoRandomness()
         fits = [self._fit(sample.data(), rng)]
@@ -228,7 +227,7 @@ def exact(
         size**n,
         workers,
         progress,
-        callables=[fit, problem._function, surrogate._function],
+        thread_safe=is_thread_safe(fit, problem._function, surrogate._function),
         data_bytes=size * problem._row_bytes(),
         unit="sample",
     )

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastgen._estimate import Estimate, estimate_mean
-from fastgen._util.display import Result, Table, outward
+from fastgen._util.display import Result, Section, outward
 from fastgen.surrogates._kinds import Conditional, Surrogate
 from fastgen.surrogates._problems import Population, Problem
 
@@ -49,8 +49,8 @@ class Trials(Result):
             np.array_equal(values, getattr(other, name)) for name, values in vars(self).items()
         )
 
-    def _tables(self) -> list[Table]:
-        return [Table(f"{len(self.risk):,} trials", (), list(vars(self).items()))]
+    def _tables(self) -> list[Section]:
+        return [Section(f"{len(self.risk):,} trials", (), list(vars(self).items()))]
 
 
 @dataclass(frozen=True, repr=False)
@@ -102,7 +102,7 @@ class Decomposition(Result):
             note += f" A sample covers {100 * self.coverage:.3g}% of the population."
         return note
 
-    def _tables(self) -> list[Table]:
+    def _tables(self) -> list[Section]:
         rows = [
             (name, formula, each.value, each.standard_error, *outward(each.low, each.high))
             for name, formula in (TERMS | RISKS).items()
@@ -110,7 +110,7 @@ class Decomposition(Result):
         ]
         header = ("", "", "mean", "standard error", "low", "high")
         note = " ".join([self._shared_note(), *self.notes])
-        return [Table(f"Decomposition by {self.name}: {self._setting()}", header, rows, note)]
+        return [Section(f"Decomposition by {self.name}: {self._setting()}", header, rows, note)]
 
 
 @dataclass(frozen=True, repr=False)
@@ -129,7 +129,7 @@ class Comparison(Result, Sequence[Decomposition]):
     def __getitem__(self, index: int | slice) -> Decomposition | Sequence[Decomposition]:
         return self.results[index]
 
-    def _tables(self) -> list[Table]:
+    def _tables(self) -> list[Section]:
         def cell(each: Estimate) -> str:
             return f"{each.value:.3g} [{', '.join(outward(each.low, each.high, 3))}]"
 
@@ -137,7 +137,9 @@ class Comparison(Result, Sequence[Decomposition]):
         rows = [(each.name, *(cell(getattr(each, term)) for term in terms)) for each in self]
         title = f"Generalization error {cell(first.generalization)}: {first._setting()}"
         notes = [f"{each.name}: {note}" for each in self for note in each.notes]
-        return [Table(title, ("surrogate", *terms), rows, " ".join([first._shared_note(), *notes]))]
+        return [
+            Section(title, ("surrogate", *terms), rows, " ".join([first._shared_note(), *notes]))
+        ]
 
 
 def terms_of(risk: Any, train: Any, surrogate: Any, surrogate_train: Any) -> list[Any]:

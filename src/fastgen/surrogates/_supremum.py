@@ -13,7 +13,7 @@ from fastgen._estimate import Estimate, estimate_mean
 from fastgen._util.arguments import failure_probability, require_memory, shown, whole
 from fastgen._util.arrays import Floats
 from fastgen._util.blas import one_thread
-from fastgen._util.display import Result, Table, outward
+from fastgen._util.display import Result, Section, outward
 from fastgen._util.parallel import Workers, map_kernel
 from fastgen._util.progress import progress_bar
 from fastgen._util.streams import RngLike, draw_seed, generator
@@ -227,13 +227,15 @@ class Suprema(Result):
     estimates: tuple[Estimate, ...]
     delta: float
 
-    def _tables(self) -> list[Table]:
+    def _tables(self) -> list[Section]:
         rows = [
             (n, e.value, *outward(e.low, e.high))
             for n, e in zip(self.n, self.estimates, strict=True)
         ]
         note = f"The intervals are rigorous and hold together, at delta = {self.delta:g}."
-        return [Table("Expected supremum of |L_D - L_S|", ("n", "mean", "low", "high"), rows, note)]
+        return [
+            Section("Expected supremum of |L_D - L_S|", ("n", "mean", "low", "high"), rows, note)
+        ]
 
 
 def glivenko_cantelli(
