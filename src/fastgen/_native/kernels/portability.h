@@ -8,6 +8,9 @@
 #if !defined(__GNUC__) && !defined(__clang__)
 #error "fastgen's kernels need GCC or Clang. On Windows, install a wheel made by `make wheels`."
 #endif
+#if defined(_WIN32) && !defined(__clang__)
+#error "On Windows fastgen needs Clang: MinGW's GCC does not align AVX values on the stack."
+#endif
 
 #include <stddef.h>
 #include <stdint.h>
@@ -88,9 +91,26 @@ static inline void fg_release(void *block) {
 }
 
 #ifdef __x86_64__
-/* Needs fg_cpu_init first. It also checks that the system saves the wide registers. */
-#define fg_cpu_has(feature) __builtin_cpu_supports(feature)
-#define fg_cpu_init() __builtin_cpu_init()
+#include <cpuid.h>
+
+enum { FG_X86_BASELINE, FG_X86_AVX2, FG_X86_AVX512 };
+
+/* The widest kernels that both the CPU and the system support. Zig's runtime library lacks
+ * __builtin_cpu_supports, so this asks the CPU itself. */
+static inline int fg_x86_level(void) {
+    unsigned a, b, c, d, saved_registers;
+    const unsigned basics = bit_OSXSAVE | bit_AVX | bit_POPCNT, avx2 = bit_AVX2 | bit_BMI | bit_BMI2;
+    const unsigned avx512 = bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL;
+    const unsigned avx512_extras = bit_AVX512VBMI | bit_AVX512VPOPCNTDQ;
+    /* Bits of XCR0: the XMM and YMM registers, and with them the masks and the ZMM registers. */
+    const unsigned ymm = 0x6, zmm = 0xe6;
+    if (!__get_cpuid(1, &a, &b, &c, &d) || (c & basics) != basics) return FG_X86_BASELINE;
+    __asm__ volatile("xgetbv" : "=a"(saved_registers), "=d"(d) : "c"(0));
+    if (!__get_cpuid_count(7, 0, &a, &b, &c, &d) || (b & avx2) != avx2) return FG_X86_BASELINE;
+    if ((saved_registers & ymm) != ymm) return FG_X86_BASELINE;
+    int has_avx512 = (b & avx512) == avx512 && (c & avx512_extras) == avx512_extras;
+    return has_avx512 && (saved_registers & zmm) == zmm ? FG_X86_AVX512 : FG_X86_AVX2;
+}
 #endif
 
 #endif
