@@ -1,13 +1,21 @@
-cimport numpy as cnp
+# What `capi` takes from the core. The definitions are in _native/cube/.
+
 from libc.stdint cimport uint64_t, uint8_t
 
-from fastgen._native.kernels.cube.api cimport fg_suffix
-from fastgen._native.pcg cimport Pcg
+from fastgen._native.kernels.cube.api cimport uint128_t
 
 
 cdef enum:
     # 2d must fit the int that `ldexp` takes.
     MAX_D = 1 << 29
+    # n errors on each of 2^(nk) redraws must fit in a word.
+    MOST_REDRAWN_BITS = 56
+
+
+cdef enum Quantity:
+    PAIR_COUNTS  # two uint128_t
+    RISKS  # three doubles
+    SUP_DEVIATION  # one double
 
 
 cdef struct Points:
@@ -17,40 +25,48 @@ cdef struct Points:
     size_t width
 
 
+cdef struct Totals:
+    size_t d
+    size_t k
+    uint64_t n
+    uint128_t equal
+    uint128_t antipodal
+
+
+cdef struct Tracker
+
+
 cdef inline size_t row_width(size_t d) noexcept nogil:
     return (2 * d + 63) // 64
-
-
-cdef inline uint64_t padding_mask(size_t d) noexcept nogil:
-    return ~(~0ULL >> (-2 * d & 63))
 
 
 cdef inline Points points_at(const uint64_t* rows, size_t n, size_t d) noexcept nogil:
     return Points(rows, n, d, row_width(d))
 
 
-cdef inline Points points_between(Points points, size_t start, size_t stop) noexcept nogil:
-    return Points(points.rows + start * points.width, stop - start, points.d, points.width)
+cdef inline const Totals* totals_of(const void* tracker) noexcept nogil:
+    """A tracker starts with its totals, so reading them takes no call."""
+    return <const Totals*>tracker
 
 
-cdef inline fg_suffix suffix_of(size_t d, size_t k) noexcept nogil:
-    cdef fg_suffix suffix
-    suffix.width = row_width(d)
-    suffix.bits = 2 * d - k
-    suffix.first = min(k // 64, suffix.width - 1)
-    suffix.shift = k % 64
-    suffix.key_words = suffix.width - suffix.first if suffix.bits > 64 else 0
-    suffix.mask = ~0ULL if suffix.bits >= 64 else (1ULL << suffix.bits) - 1
-    suffix.padding = padding_mask(d)
-    suffix.straddles = suffix.bits <= 64 < suffix.shift + suffix.bits
-    return suffix
+cdef inline void total_pairs(const Totals* totals, uint128_t* out) noexcept nogil:
+    """Equal, then antipodal. The empty suffix is its own complement."""
+    out[0] = totals.equal
+    out[1] = totals.antipodal if totals.k < 2 * totals.d else totals.equal
 
 
-cdef Points borrow(cnp.ndarray words, size_t d) except *
-cdef cnp.ndarray new_rows(size_t n, size_t width)
-cdef cnp.ndarray new_vector(size_t n, int dtype)
-cdef int check(int status) except -1
-cdef int label_points(Points points, uint8_t* out) noexcept nogil
 cdef bint has_padding(const uint64_t* rows, size_t count, size_t bits) noexcept nogil
-cdef int check_padding(Points points) noexcept nogil
-cdef void draw_points(Pcg* stream, uint64_t* out, size_t n, size_t d) noexcept nogil
+cdef int label_points(Points points, uint8_t* out) noexcept nogil
+cdef int find_antipodes(Points points, uint8_t* out) noexcept nogil
+cdef int compute_from_sample(Points points, size_t k, Quantity quantity, void* out) noexcept nogil
+cdef uint64_t count_blocks(size_t n, size_t k) noexcept nogil
+cdef int enumerate_blocks(
+    Points points, size_t k, uint64_t start, uint64_t stop, uint64_t* errors
+) noexcept nogil
+cdef Tracker* tracker_new(size_t d, size_t k) noexcept nogil
+cdef Tracker* tracker_copy(const Tracker* tracker) noexcept nogil
+cdef void tracker_free(Tracker* tracker) noexcept nogil
+cdef int tracker_update(
+    Tracker* tracker, const uint64_t* old, size_t removed, const uint64_t* new, size_t added
+) noexcept nogil
+cdef int compute_from_tracker(Tracker* tracker, Quantity quantity, void* out) noexcept nogil

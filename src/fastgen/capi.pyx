@@ -3,45 +3,37 @@
 from cpython.pycapsule cimport PyCapsule_New
 from libc.stdint cimport int64_t, uint64_t, uint8_t
 
-from fastgen._core cimport MAX_D, has_padding, label_points, points_at, row_width
-from fastgen._native.kernels.cube.api cimport uint128_t
-from fastgen.hypercube._census cimport (
-    Census,
-    census_close,
-    census_mark,
-    census_open,
-    census_read,
-    census_take,
+from fastgen._core cimport (
+    MAX_D,
+    MOST_REDRAWN_BITS,
+    PAIR_COUNTS,
+    RISKS,
+    SUP_DEVIATION,
+    Quantity,
+    Tracker,
+    compute_from_sample,
+    compute_from_tracker,
+    count_blocks,
+    enumerate_blocks,
+    find_antipodes,
+    has_padding,
+    label_points,
+    points_at,
+    row_width,
+    total_pairs,
+    totals_of,
+    tracker_copy,
+    tracker_free,
+    tracker_new,
+    tracker_update,
 )
-from fastgen.hypercube._enumerate cimport MOST_REDRAWN_BITS, count_blocks, enumerate_blocks
-from fastgen.hypercube._formulas cimport compute_risks, count_pairs
-from fastgen.hypercube._supremum cimport compute_sup_deviation
-from fastgen.hypercube._table cimport Occupancy
-from fastgen.hypercube._tally cimport (
-    Tally,
-    tally_copy,
-    tally_free,
-    tally_new,
-    tally_pairs,
-    tally_read,
-    tally_update,
-)
+from fastgen._native.kernels.cube.api cimport popcount, uint128_t
 from fastgen._native.tables cimport nearest_distances
 
 
 cdef extern from "fastgen.h":
     enum:
         FASTGEN_API_VERSION
-
-
-cdef extern from * nogil:
-    int ones_in "__builtin_popcountll"(unsigned long long word)
-
-
-cdef enum Quantity:
-    PAIR_COUNTS
-    RISKS
-    SUP_DEVIATION
 
 
 cdef inline bint is_word_pointer(const void* pointer) noexcept nogil:
@@ -61,20 +53,9 @@ cdef inline bint is_sample(const uint64_t* words, size_t n, size_t d, size_t k) 
     return is_cube(d, k) and are_rows(words, n, row_width(d))
 
 
-cdef inline int narrow_counts(const uint128_t* counts, uint64_t* out) noexcept nogil:
+cdef inline int counts_as_words(const uint128_t* counts, uint64_t* out) noexcept nogil:
     out[0], out[1] = <uint64_t>counts[0], <uint64_t>counts[1]
     return FASTGEN_OVERFLOW if (counts[0] | counts[1]) >> 64 else FASTGEN_OK
-
-
-cdef int of_table(const Occupancy* table, Quantity quantity, void* out) noexcept nogil:
-    cdef uint128_t[2] counts
-    if quantity == PAIR_COUNTS:
-        count_pairs(table, counts)
-        return narrow_counts(counts, <uint64_t*>out)
-    if quantity == SUP_DEVIATION:
-        return compute_sup_deviation(table, False, <double*>out)
-    compute_risks(table, False, <double*>out)
-    return FASTGEN_OK
 
 
 cdef int of_sample(
@@ -82,31 +63,23 @@ cdef int of_sample(
 ) noexcept nogil:
     if not (is_sample(words, n, d, k) and is_word_pointer(out)):
         return FASTGEN_BAD_ARGUMENT
-    cdef Census census
-    cdef Occupancy table
-    cdef int status = census_open(&census, points_at(words, n, d), k, 1, False)
-    status = status or census_take(&census) or census_read(&census, &table)
-    status = status or of_table(&table, quantity, out)
-    census_close(&census)
-    return status
+    return compute_from_sample(points_at(words, n, d), k, quantity, out)
 
 
 cdef int of_tracker(fastgen_tracker* tracker, Quantity quantity, double* out) noexcept nogil:
-    cdef Occupancy table
-    if tracker == NULL or not is_word_pointer(out) or not (<Tally*>tracker).n:
+    if tracker == NULL or not is_word_pointer(out) or not totals_of(tracker).n:
         return FASTGEN_BAD_ARGUMENT
-    return tally_read(<Tally*>tracker, &table) or of_table(&table, quantity, out)
+    return compute_from_tracker(<Tracker*>tracker, quantity, out)
 
 
 cdef inline int update(
     fastgen_tracker* tracker, const uint64_t* old, size_t removed, const uint64_t* new, size_t added
 ) noexcept nogil:
-    cdef Tally* tally = <Tally*>tracker
-    if tally == NULL or not is_word_pointer(old):
+    if tracker == NULL or not is_word_pointer(old):
         return FASTGEN_BAD_ARGUMENT
-    if not are_rows(new, removed | added, row_width(tally.d)):
+    if not are_rows(new, removed | added, row_width(totals_of(tracker).d)):
         return FASTGEN_BAD_ARGUMENT
-    return tally_update(tally, old, removed, new, added)
+    return tracker_update(<Tracker*>tracker, old, removed, new, added)
 
 
 cdef int fastgen_api_version() noexcept nogil:
@@ -124,17 +97,16 @@ cdef int fastgen_has_antipode(
 ) noexcept nogil:
     if not is_sample(words, n, d, 0) or out == NULL:
         return FASTGEN_BAD_ARGUMENT
-    cdef Census census
-    cdef int status = census_open(&census, points_at(words, n, d), 0, 1, True)
-    status = status or census_take(&census) or census_mark(&census, 0, n, out)
-    census_close(&census)
-    return status
+    return find_antipodes(points_at(words, n, d), out)
 
 
 cdef int fastgen_pair_counts(
     const uint64_t* words, size_t n, size_t d, size_t k, uint64_t* out
 ) noexcept nogil:
-    return of_sample(words, n, d, k, PAIR_COUNTS, out)
+    cdef uint128_t[2] counts
+    if not is_word_pointer(out):
+        return FASTGEN_BAD_ARGUMENT
+    return of_sample(words, n, d, k, PAIR_COUNTS, counts) or counts_as_words(counts, out)
 
 
 cdef int fastgen_risks(
@@ -171,19 +143,19 @@ cdef int fastgen_enumerate(
 cdef int fastgen_tracker_new(size_t d, size_t k, fastgen_tracker** out) noexcept nogil:
     if not (is_cube(d, k) and is_word_pointer(out)):
         return FASTGEN_BAD_ARGUMENT
-    out[0] = <fastgen_tracker*>tally_new(d, k)
+    out[0] = <fastgen_tracker*>tracker_new(d, k)
     return FASTGEN_NO_MEMORY if out[0] == NULL else FASTGEN_OK
 
 
 cdef int fastgen_tracker_copy(const fastgen_tracker* tracker, fastgen_tracker** out) noexcept nogil:
     if tracker == NULL or not is_word_pointer(out):
         return FASTGEN_BAD_ARGUMENT
-    out[0] = <fastgen_tracker*>tally_copy(<const Tally*>tracker)
+    out[0] = <fastgen_tracker*>tracker_copy(<const Tracker*>tracker)
     return FASTGEN_NO_MEMORY if out[0] == NULL else FASTGEN_OK
 
 
 cdef void fastgen_tracker_free(fastgen_tracker* tracker) noexcept nogil:
-    tally_free(<Tally*>tracker)
+    tracker_free(<Tracker*>tracker)
 
 
 cdef int fastgen_tracker_add(
@@ -207,7 +179,7 @@ cdef int fastgen_tracker_replace(
 cdef int fastgen_tracker_size(const fastgen_tracker* tracker, uint64_t* out) noexcept nogil:
     if tracker == NULL or not is_word_pointer(out):
         return FASTGEN_BAD_ARGUMENT
-    out[0] = (<const Tally*>tracker).n
+    out[0] = totals_of(tracker).n
     return FASTGEN_OK
 
 
@@ -215,8 +187,8 @@ cdef int fastgen_tracker_pair_counts(const fastgen_tracker* tracker, uint64_t* o
     cdef uint128_t[2] counts
     if tracker == NULL or not is_word_pointer(out):
         return FASTGEN_BAD_ARGUMENT
-    tally_pairs(<const Tally*>tracker, counts)
-    return narrow_counts(counts, out)
+    total_pairs(totals_of(tracker), counts)
+    return counts_as_words(counts, out)
 
 
 cdef int fastgen_tracker_risks(fastgen_tracker* tracker, double* out) noexcept nogil:
@@ -242,7 +214,7 @@ cdef int fastgen_rademacher_suprema(
     for t in range(draws):  # <e, h> is the number of + signs, less their Hamming distance from h.
         out[t] = -out[t]
         for j in range(width):
-            out[t] += ones_in(signs[t * width + j])
+            out[t] += popcount(signs[t * width + j])
     return FASTGEN_OK
 
 

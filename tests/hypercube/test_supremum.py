@@ -9,7 +9,7 @@ from cases import KINDS, WORKED, related_points, sample_of_kind, tiny_points
 from hypothesis import given, settings
 
 from fastgen import hypercube as hc
-from fastgen.hypercube._fractions import settle
+from fastgen.hypercube._fractions import improve_placing
 
 
 def test_worked_example():
@@ -99,9 +99,9 @@ def test_worst_case_uses_empty_pairs_when_the_sample_is_balanced(d, k):
     check_against_greedy(paper.sample_of(half + [paper.antipode(x, d) for x in half], d), k)
 
 
-def test_a_poor_placing_is_settled_to_the_best():
+def test_a_poor_placing_is_improved_to_the_best():
     placed = [0, 9]
-    settle([8, 3], [2, 1], placed, 1)
+    improve_placing([8, 3], [2, 1], placed, 1)
     # Gains are 8, 8, 4, 4, 2, 2, 1, ... and 3, 1.5, 0.75, ...
     assert placed == [7, 2]
 

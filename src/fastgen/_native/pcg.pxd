@@ -1,4 +1,4 @@
-# PCG64 streams in the core. NumPy's own cost a call and a chain of multiplications for each word.
+# PCG64 streams for kernels. They give NumPy's words, without its function call for each one.
 
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
@@ -8,7 +8,7 @@ from fastgen._native.kernels.cube.api cimport Pcg
 
 
 cdef inline Pcg pcg_start(const char* key) noexcept nogil:
-    """The stream of a 32-byte `_streams.stream_key`."""
+    """The stream of a 32-byte `streams.stream_key`."""
     cdef Pcg stream
     memcpy(&stream.state, key, 16)
     memcpy(&stream.increment, key + 16, 16)

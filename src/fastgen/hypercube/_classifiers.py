@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastgen import _core
+from fastgen._core import SuffixCounts
 from fastgen._util.arguments import instance
 from fastgen._util.streams import RngLike, draw_seed
-from fastgen.hypercube._broadcast import MAX_BITS
+from fastgen.hypercube._fractions import MAX_BITS
 from fastgen.hypercube._sample import Sample, words_at
 from fastgen.hypercube._sample_values import risks
 from fastgen.hypercube._suffix_counts import count_suffixes
-from fastgen.hypercube._tracking import SuffixCounts
 from fastgen.hypercube._words import check_k, prefix_mask
 
 

@@ -2,9 +2,9 @@
 
 from fractions import Fraction
 
+from fastgen import _core
 from fastgen._util.arguments import instance, shown, whole
 from fastgen._util.parallel import run_kernel
-from fastgen.hypercube import _enumerate
 from fastgen.hypercube._results import Risks
 from fastgen.hypercube._sample import Sample
 from fastgen.hypercube._words import check_k
@@ -33,7 +33,7 @@ def enumerate_risks(
     """
     d, n, k = instance("S", S, Sample).d, S.n, check_k(k, S.d)
     limit = whole("max_redraws", max_redraws, 1)
-    countable = n * k <= _enumerate.LARGEST_REDRAWN_BITS
+    countable = n * k <= _core.LARGEST_REDRAWN_BITS
     if not countable or 1 << n * k > limit:
         remedy = f"over max_redraws={shown(limit)}" if countable else "more than can be visited"
         raise ValueError(
@@ -44,9 +44,9 @@ def enumerate_risks(
     totals = []
 
     def count(start: int, stop: int) -> None:
-        totals.append(_enumerate.count_errors(words, d, k, start, stop))
+        totals.append(_core.count_errors(words, d, k, start, stop))
 
-    blocks = _enumerate.blocks(n, k)
+    blocks = _core.enumeration_blocks(n, k)
     seconds = blocks * n * _SECONDS_PER_BLOCK_AND_POINT
     run_kernel(count, blocks, seconds, workers, progress=progress, unit="block")
     errors = map(sum, zip(*totals, strict=True))

@@ -8,6 +8,22 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 
+from fastgen._util.arguments import shown, whole
+
+# Reducing a fraction takes time quadratic in its length: about 0.1 s at this one.
+MAX_BITS = 1 << 18
+
+
+def require_rational(bits: int, max_bits: int, log: bool) -> None:
+    """Refuse exact work on numbers of more than `max_bits` bits."""
+    if log:
+        raise ValueError("exact=True and log=True exclude each other: a logarithm is not rational")
+    if bits > whole("max_bits", max_bits):
+        raise ValueError(
+            f"the exact value takes about {shown(bits)} bits, more than max_bits={shown(max_bits)};"
+            " raise it, or use floats, with log=True if they underflow"
+        )
+
 
 def _at_r(coefficients: Mapping[int, int], k: int, denominator: int) -> Fraction:
     """The sum of coefficient * r^exponent, over `denominator`, by Horner's rule in integers."""
@@ -38,7 +54,9 @@ def risks(
     return [_at_r(c, k, below) for c, below in zip(sums, (n, n, 1 << 2 * d - k), strict=True)]
 
 
-def settle(weights: Sequence[int], pairs: Sequence[int], placed: list[int], k: int) -> None:
+def improve_placing(
+    weights: Sequence[int], pairs: Sequence[int], placed: list[int], k: int
+) -> None:
     """Move points between groups until no move gains, which floats cannot see in a near tie.
 
     Group i spreads `placed[i]` points evenly over `pairs[i]` pairs, and a pair's point number t
@@ -73,7 +91,7 @@ def deviation(
     weights = [abs((held << bits) - n) for held, *_ in groups]
     sizes = [pairs for _, pairs, *_ in groups]
     placed = [pairs * points + extra for _, pairs, points, extra in groups]
-    settle(weights, sizes, placed, k)
+    improve_placing(weights, sizes, placed, k)
     coefficients: Counter[int] = Counter()
     for weight, pairs, total in zip(weights, sizes, placed, strict=True):
         points, extra = divmod(total, pairs)

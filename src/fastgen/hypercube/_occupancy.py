@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastgen import _core
 from fastgen._util.arrays import Words
-from fastgen._util.display import Result, Table
-from fastgen.hypercube import _formulas, _fractions, _supremum
-from fastgen.hypercube._broadcast import MAX_BITS, require_rational
+from fastgen._util.display import Result, Section
+from fastgen.hypercube import _fractions
+from fastgen.hypercube._fractions import MAX_BITS, require_rational
 from fastgen.hypercube._results import PairCounts, Risks
 
 _ROWS_SHOWN = 12
@@ -48,14 +49,14 @@ class Occupancy(Result):
 
     def pair_counts(self) -> PairCounts:
         """See `Sample.pair_counts`."""
-        return PairCounts(*_formulas.pair_counts(self._rows, self.d, self.k, self.n))
+        return PairCounts(*_core.pair_counts(self._rows, self.d, self.k, self.n))
 
     def risks(
         self, exact: bool = False, *, log: bool = False, max_bits: int = MAX_BITS
     ) -> Risks[Any]:
         """See `hypercube.risks`."""
         if not exact:
-            return Risks(*_formulas.risks(self._rows, self.d, self.k, self.n, log))
+            return Risks(*_core.risks(self._rows, self.d, self.k, self.n, log))
         allow = partial(require_rational, max_bits=max_bits, log=log)
         return Risks(*_fractions.risks(self._rows.tolist(), self.d, self.k, self.n, allow))
 
@@ -64,7 +65,7 @@ class Occupancy(Result):
     ) -> Any:
         """See `hypercube.sup_deviation`."""
         if not exact:
-            return _supremum.sup_deviation(self._rows, self.d, self.k, self.n, log)
+            return _core.sup_deviation(self._rows, self.d, self.k, self.n, log)
         allow = partial(require_rational, max_bits=max_bits, log=log)
         gaps, groups = zip(*map(self._placing, (False, True)), strict=True)
         # A direction that is clearly behind in floats need not be worked out.
@@ -75,7 +76,7 @@ class Occupancy(Result):
         )
 
     def _placing(self, on_fuller: bool) -> tuple[float, list[tuple[int, int, int, int]]]:
-        return _supremum.placing(self._rows, self.d, self.k, self.n, on_fuller)
+        return _core.placing(self._rows, self.d, self.k, self.n, on_fuller)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Occupancy):
@@ -83,10 +84,10 @@ class Occupancy(Result):
         same_sizes = (self.d, self.k, self.n) == (other.d, other.k, other.n)
         return same_sizes and np.array_equal(self._rows, other._rows)
 
-    def _tables(self) -> list[Table]:
+    def _tables(self) -> list[Section]:
         hidden = len(self._rows) - _ROWS_SHOWN
         title = f"Occupancy of suffix pairs at d={self.d}, n={self.n}, k={self.k}"
         note = f"... and {hidden} more rows" if hidden > 0 else ""
         return [
-            Table(title, ("fuller", "emptier", "pairs"), self._rows[:_ROWS_SHOWN].tolist(), note)
+            Section(title, ("fuller", "emptier", "pairs"), self._rows[:_ROWS_SHOWN].tolist(), note)
         ]

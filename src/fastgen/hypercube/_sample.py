@@ -10,7 +10,6 @@ from fastgen._util.arguments import instance, require_memory, whole
 from fastgen._util.arrays import Words
 from fastgen._util.packing import pack_rows, unpack_rows
 from fastgen._util.streams import RngLike, draw_seed
-from fastgen.hypercube import _formulas, _survey
 from fastgen.hypercube._occupancy import Occupancy
 from fastgen.hypercube._results import PairCounts
 from fastgen.hypercube._words import check_d, check_k, read_words, require_room
@@ -104,11 +103,11 @@ class Sample:
 
     def has_antipode(self, *, workers: int | None = None) -> NDArray[np.bool_]:
         """For each point, whether the sample holds its complement."""
-        return _survey.has_antipode(self._words, self._d, workers)
+        return _core.has_antipode(self._words, self._d, workers)
 
     def pair_counts(self, k: int, *, workers: int | None = None) -> PairCounts:
         """How many ordered pairs agree, or are opposite, on the last 2d - k coordinates."""
-        return PairCounts(*_formulas.pair_counts(*self._count(k, workers)))
+        return PairCounts(*_core.pair_counts(*self._count(k, workers)))
 
     def occupancy(self, k: int, *, workers: int | None = None) -> Occupancy:
         """The table that all of this sample's exact values at `k` depend on."""
@@ -116,7 +115,7 @@ class Sample:
 
     def _count(self, k: int, workers: int | None) -> tuple[Words, int, int, int]:
         k, words = check_k(k, self._d), self._words
-        return _survey.occupancy_rows(words, self._d, k, workers), self._d, k, len(words)
+        return _core.occupancy_rows(words, self._d, k, workers), self._d, k, len(words)
 
     def __len__(self) -> int:
         return len(self._words)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fastgen._util.arguments import instance
-from fastgen.hypercube._broadcast import MAX_BITS
+from fastgen.hypercube._fractions import MAX_BITS
 from fastgen.hypercube._results import Risks
 from fastgen.hypercube._sample import Sample
 

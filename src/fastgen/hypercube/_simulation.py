@@ -15,7 +15,7 @@ from fastgen import _core
 from fastgen._estimate import Estimate, estimate_mean
 from fastgen._util.arguments import choice, failure_probability, listed, require_memory, whole
 from fastgen._util.arrays import Floats
-from fastgen._util.display import Result, Table, outward
+from fastgen._util.display import Result, Section, outward
 from fastgen._util.parallel import Workers, chunk_size, map_kernel, thread_count
 from fastgen._util.progress import progress_bar
 from fastgen._util.streams import RngLike, draw_seed, stream_key
@@ -23,7 +23,6 @@ from fastgen.hypercube import bounds
 from fastgen.hypercube._expected_risks import expected_risks
 from fastgen.hypercube._results import Risks
 from fastgen.hypercube._sample import Sample
-from fastgen.hypercube._trials import run_trials
 from fastgen.hypercube._words import check_d, check_k, require_room, row_width
 
 QUANTITIES = ("train", "antipodal", "population", "sup_deviation")
@@ -82,7 +81,7 @@ class Simulation(Result):
     def _ks(self) -> tuple[int, ...]:
         return self.k if isinstance(self.k, tuple) else (self.k,)
 
-    def _tables(self) -> list[Table]:
+    def _tables(self) -> list[Section]:
         rows = []
         for k in self._ks():
             low = bounds.deviation_lower(self.d, self.n, k, sharp=True)
@@ -94,7 +93,7 @@ class Simulation(Result):
         title = f"{self.trials:,} uniform samples at d={self.d}, n={self.n:,}"
         header = ("k", "quantity", "mean", "low", "high", "exact mean")
         return [
-            Table(title, header, rows, f"Each interval is rigorous, at delta = {self.delta:g}.")
+            Section(title, header, rows, f"Each interval is rigorous, at delta = {self.delta:g}.")
         ]
 
 
@@ -103,7 +102,7 @@ def _run_small(
 ) -> Floats:
     trials, ks = task
     keys = [stream_key(seed, "trials", first // per_stream) for first in trials[::per_stream]]
-    return run_trials(d, n, ks, len(trials), per_stream, b"".join(keys))
+    return _core.run_trials(d, n, ks, len(trials), per_stream, b"".join(keys))
 
 
 def _run_large(

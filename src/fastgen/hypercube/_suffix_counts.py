@@ -3,9 +3,8 @@
 import numpy as np
 
 from fastgen import _core
+from fastgen._core import SuffixCounts, empty_counts, occupancy_rows
 from fastgen._util.arrays import Words
-from fastgen.hypercube._survey import occupancy_rows
-from fastgen.hypercube._tracking import SuffixCounts, empty_counts
 from fastgen.hypercube._words import prefix_mask
 
 # Tens of milliseconds of updates.
@@ -24,7 +23,7 @@ def update_in_chunks(counts: SuffixCounts, removed: Words | None, added: Words |
 
 def count_suffixes(words: Words, d: int, k: int) -> SuffixCounts:
     counts = empty_counts(d, k)
-    if len(words) > 1000:  # A census costs far less than growing the index step by step.
+    if len(words) > 1000:  # A count costs far less than growing the index step by step.
         counts.reserve(int(occupancy_rows(words, d, k, 1)[:, 2].sum()))
     update_in_chunks(counts, None, words)
     return counts

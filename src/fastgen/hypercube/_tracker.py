@@ -5,9 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from fastgen._core import SuffixCounts, empty_counts
 from fastgen._util.arguments import instance
 from fastgen._util.arrays import Words
-from fastgen.hypercube._broadcast import MAX_BITS
+from fastgen.hypercube._fractions import MAX_BITS
 from fastgen.hypercube._occupancy import Occupancy
 from fastgen.hypercube._results import PairCounts, Risks
 from fastgen.hypercube._sample import Sample, words_at
@@ -17,7 +18,6 @@ from fastgen.hypercube._suffix_counts import (
     opposite_suffixes,
     update_in_chunks,
 )
-from fastgen.hypercube._tracking import SuffixCounts, empty_counts
 from fastgen.hypercube._words import check_d, check_k, read_words
 
 _PICKLE_FORMAT = 1

@@ -7,7 +7,7 @@
 enum { FG_TRIALS = 32, FG_FEW_POINTS = 64 };
 
 typedef struct {
-    __uint128_t state, increment;
+    fg_uint128 state, increment;
 } fg_pcg;
 
 typedef struct {

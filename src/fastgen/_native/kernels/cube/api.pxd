@@ -3,7 +3,12 @@ from libc.stdint cimport uint8_t, uint16_t, uint64_t
 
 cdef extern from "cube/api.h" nogil:
     # Cython takes this for 64 bits, and may give a mixed expression a temporary of that size.
-    ctypedef unsigned long long uint128_t "__uint128_t"
+    ctypedef unsigned long long uint128_t "fg_uint128"
+
+    int popcount "fg_popcount"(uint64_t word)
+    int leading_zeros "fg_leading_zeros"(uint64_t word)
+    int trailing_zeros "fg_trailing_zeros"(uint64_t word)
+    uint64_t reversed_bytes "fg_reversed_bytes"(uint64_t word)
 
     enum:
         FG_TRIALS
@@ -23,9 +28,9 @@ cdef extern from "cube/api.h" nogil:
         uint64_t padding
         int straddles
 
-    uint64_t fg_narrow_suffix(const fg_suffix* suffix, const uint64_t* tail)
-    uint64_t fg_narrow_entry(const fg_suffix* suffix, uint64_t value)
-    uint64_t fg_narrow_pair(uint64_t entry)
+    uint64_t fg_short_suffix(const fg_suffix* suffix, const uint64_t* tail)
+    uint64_t fg_short_entry(const fg_suffix* suffix, uint64_t value)
+    uint64_t fg_short_pair(uint64_t entry)
     uint64_t fg_key_word(const fg_suffix* suffix, const uint64_t* tail, size_t j)
     uint64_t fg_entry(const fg_suffix* suffix, const uint64_t* tail)
 

@@ -32,7 +32,7 @@ FG_INLINE uint64_t label_rows(const uint64_t *restrict rows, size_t n, size_t wi
         for (size_t stream = 0; stream < STREAMS; stream++) {
             size_t i = stream * share + start;
             for (size_t word = 0; word < block * width && width <= 16; word += 8)
-                __builtin_prefetch(rows + i * width + word + AHEAD_WORDS);
+                fg_prefetch(rows + i * width + word + AHEAD_WORDS);
 #pragma GCC unroll 8
             for (size_t j = 0; j < block; j++) last_words |= label_row(rows, i + j, width, d, out);
         }

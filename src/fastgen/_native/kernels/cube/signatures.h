@@ -1,5 +1,5 @@
 /* Compares all pairs of points in many samples at once, one sample to each 16-bit lane. */
-typedef int16_t lanes __attribute__((vector_size(sizeof(vec))));
+typedef int16_t lanes FG_VECTOR(sizeof(vec));
 #define LANES (4 * VEC_WORDS)
 #define KINDS 8
 
@@ -7,7 +7,7 @@ typedef int16_t lanes __attribute__((vector_size(sizeof(vec))));
 static const int16_t pair_kinds[KINDS] = {0x0001, 0x0002, 0x0101, 0x0003,
                                           0x0102, 0x0004, 0x0103, 0x0202};
 
-FG_INLINE void sign_lanes(const uint16_t *heads, size_t n, int16_t mask, uint64_t *out) {
+FG_INLINE void signatures_of_lanes(const uint16_t *heads, size_t n, int16_t mask, uint64_t *out) {
     lanes pairs[FG_FEW_POINTS], weights[FG_FEW_POINTS], sides[FG_FEW_POINTS], points[KINDS] = {0};
     for (size_t i = 0; i < n; i++) {
         lanes head = (lanes)vec_load(heads + i * FG_TRIALS), side = head >> 15;
@@ -37,5 +37,5 @@ FG_INLINE void sign_lanes(const uint16_t *heads, size_t n, int16_t mask, uint64_
 
 static void signatures(const uint16_t *heads, size_t n, unsigned bits, uint64_t *out) {
     for (int t = 0; t < FG_TRIALS; t += LANES)
-        sign_lanes(heads + t, n, 0xFFFF0000u >> bits, out + t);
+        signatures_of_lanes(heads + t, n, 0xFFFF0000u >> bits, out + t);
 }

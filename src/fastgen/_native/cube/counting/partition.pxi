@@ -1,31 +1,57 @@
-"""Splits a sample into parts that fit the cache, with both sides of a pair in the same part.
-
-Each tile of rows is sorted by part on its own, so writes stay in the cache, threads share nothing,
-and no skew can overflow a buffer. An entry's top bits name its part. Below them it holds its hash
-or, if it is not hashed, the rest of its short suffix, which pairs up by complement as a whole one.
-"""
-
-from libc.stdint cimport uint32_t, uint64_t
-from libc.stdlib cimport free
-from libc.string cimport memset
-
-from fastgen._native.backend cimport cube_kernels
-from fastgen._core cimport Points, check_padding, points_between
-from fastgen._native.kernels.cube.api cimport fg_narrow_suffix, fg_suffix
-from fastgen._native.memory cimport allocate, prefetch
-from fastgen._status cimport FASTGEN_BAD_PADDING, FASTGEN_NO_MEMORY, FASTGEN_OK
-from fastgen.hypercube._marks cimport HASH_SHIFT
+# Splits a sample into parts that fit the cache, with both sides of a pair in the same part.
+#
+# Each tile of rows is sorted by part on its own, so writes stay in the cache, threads share
+# nothing, and no skew can overflow a buffer. An entry's top bits name its part. Below them it holds
+# its hash or, if it is not hashed, the suffix, whose low bits are then counted as a shorter suffix.
 
 
 cdef enum:
+    MOST_PART_BITS = 10
     MOST_PARTS = 1 << MOST_PART_BITS
+    TILES_AHEAD = 4
+
+
+cdef struct Partition:
+    fg_suffix suffix
+    bint hashed
+    unsigned part_bits
+    size_t parts
+    size_t tile  # rows in a tile
+    size_t tile_stride
+    size_t tiles
+    uint64_t* entries  # each tile's, in order of part
+    uint32_t* starts  # for each tile, where each part starts and the last one ends
+
+
+cdef struct Run:
+    # One part's entries in one tile.
+    const uint64_t* entries
+    size_t count
+
+
+cdef inline Run run_of(const Partition* partition, size_t tile, size_t part) noexcept nogil:
+    cdef const uint32_t* starts = partition.starts + tile * (partition.parts + 1) + part
+    return Run(partition.entries + tile * partition.tile_stride + starts[0], starts[1] - starts[0])
+
+
+cdef inline Run first_read_of(const Partition* partition, size_t tile, size_t part) noexcept nogil:
+    """`run_of`, fetching a later run: they are too short for the hardware to see them coming."""
+    cdef Run later
+    cdef size_t line
+    if partition.parts > 1 and tile + TILES_AHEAD < partition.tiles:
+        if tile + 2 * TILES_AHEAD < partition.tiles:
+            prefetch(partition.starts + (tile + 2 * TILES_AHEAD) * (partition.parts + 1) + part)
+        later = run_of(partition, tile + TILES_AHEAD, part)
+        for line in range(min(later.count // 8 + 1, 24)):
+            prefetch(later.entries + 8 * line)
+    return run_of(partition, tile, part)
 
 
 cdef int partition_open(
     Partition* partition, fg_suffix suffix, size_t n, unsigned part_bits, bint hashed
 ) noexcept nogil:
     cdef size_t parts = 1 << part_bits
-    # A wide entry keeps its row's place in the tile below its hash, to confirm on the row.
+    # A long suffix's entry keeps its row's place in the tile, so that the row can be compared.
     cdef size_t tile = 1 << (HASH_SHIFT if parts > 256 else HASH_SHIFT - 1)
     cdef size_t tiles = (n + tile - 1) // tile
     # Were tiles a power of two apart, a part's runs would all compete for the same cache sets.
@@ -45,8 +71,8 @@ cdef int partition_open(
 
 
 cdef void partition_close(Partition* partition) noexcept nogil:
-    free(partition.entries)
-    free(partition.starts)
+    release(partition.entries)
+    release(partition.starts)
 
 
 cdef int write_entries(const Partition* partition, Points rows, uint64_t* out) noexcept nogil:
@@ -55,7 +81,7 @@ cdef int write_entries(const Partition* partition, Points rows, uint64_t* out) n
     cdef size_t i
     if not partition.hashed:
         for i in range(rows.n):
-            value = fg_narrow_suffix(&suffix, rows.rows + i * rows.width + suffix.first)
+            value = fg_short_suffix(&suffix, rows.rows + i * rows.width + suffix.first)
             out[i] = (value << up ^ -(value & 1)) & top | value
         return check_padding(rows)
     if cube_kernels().entries(&suffix, rows.rows, rows.n, out):
@@ -65,7 +91,7 @@ cdef int write_entries(const Partition* partition, Points rows, uint64_t* out) n
     return FASTGEN_OK
 
 
-cdef inline void deal(
+cdef inline void append_to_part(
     uint64_t entry, unsigned shift, uint32_t* cursors, uint64_t* out
 ) noexcept nogil:
     cdef uint32_t place = cursors[entry >> shift]
@@ -92,15 +118,15 @@ cdef void sort_by_part(
     for i in range(count // 8):
         prefetch(rows.rows + count * rows.width + 8 * i)  # The next tile arrives meanwhile.
         for j in range(8):
-            deal(entries[8 * i + j], shift, cursors, out)
+            append_to_part(entries[8 * i + j], shift, cursors, out)
     for i in range(count // 8 * 8, count):
-        deal(entries[i], shift, cursors, out)
+        append_to_part(entries[i], shift, cursors, out)
 
 
 cdef int partition_tiles(
     Partition* partition, Points points, size_t start, size_t stop, uint64_t** scratch
 ) noexcept nogil:
-    """Fill tiles start..stop. `scratch` belongs to the calling thread, which frees it."""
+    """Fill tiles start..stop. `scratch` belongs to the calling thread, which releases it."""
     cdef size_t tile, first
     cdef uint64_t* out
     cdef uint32_t* starts

@@ -1,11 +1,8 @@
-# A byte table that marks a few entries, to pick them and some false matches out of many.
-
-from libc.stdint cimport uint32_t, uint64_t, uint8_t
-from libc.string cimport memset
+# An array of bytes that marks a few entries, to pick them and some false matches out of many.
 
 
 cdef enum:
-    # The bits of an entry below this hold its side, or a wide entry's place in its tile.
+    # The bits of an entry below this hold its side, or a long suffix's place in its tile.
     HASH_SHIFT = 16
 
 

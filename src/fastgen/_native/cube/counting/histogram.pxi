@@ -1,14 +1,4 @@
-"""Counts very short suffixes, each held by many points, in 32-bit counters that cannot overflow."""
-
-from libc.stdint cimport UINT32_MAX, uint32_t, uint64_t
-from libc.stdlib cimport calloc, free
-from libc.string cimport memset
-
-from fastgen._core cimport Points
-from fastgen._native.kernels.cube.api cimport fg_narrow_suffix, fg_suffix
-from fastgen._native.memory cimport prefetch
-from fastgen._status cimport FASTGEN_BAD_PADDING, FASTGEN_NO_MEMORY, FASTGEN_OK
-from fastgen.hypercube._table cimport Table, table_add
+# Counts very short suffixes, each held by many points, in 32-bit counters that cannot overflow.
 
 
 cdef enum:
@@ -27,7 +17,7 @@ cdef size_t histogram_bytes(const fg_suffix* suffix) noexcept nogil:
     return (suffix.mask + 1 + (COPIES - 1) * copy_gap(suffix)) * sizeof(uint32_t)
 
 
-cdef inline int count_rows(
+cdef inline int histogram_count_rows(
     uint32_t* counters, size_t gap, fg_suffix suffix, Points points
 ) noexcept nogil:
     cdef const uint64_t* tail = points.rows + suffix.first
@@ -37,11 +27,11 @@ cdef inline int count_rows(
         prefetch(tail + AHEAD_WORDS)
         for j in range(8):
             last_words |= tail[suffix.straddles]
-            counters[j % COPIES * gap + fg_narrow_suffix(&suffix, tail)] += 1
+            counters[j % COPIES * gap + fg_short_suffix(&suffix, tail)] += 1
             tail += suffix.width
     for j in range(points.n % 8):
         last_words |= tail[j * suffix.width + suffix.straddles]
-        counters[fg_narrow_suffix(&suffix, tail + j * suffix.width)] += 1
+        counters[fg_short_suffix(&suffix, tail + j * suffix.width)] += 1
     return FASTGEN_BAD_PADDING if last_words & suffix.padding else FASTGEN_OK
 
 
@@ -49,12 +39,12 @@ cdef int histogram_count(uint32_t* counters, const fg_suffix* suffix, Points poi
     cdef fg_suffix one_word = suffix[0]
     cdef size_t gap = copy_gap(suffix)
     if suffix.width > 1:
-        return count_rows(counters, gap, suffix[0], points)
+        return histogram_count_rows(counters, gap, suffix[0], points)
     # Constants make the common loops tight.
     one_word.width, one_word.first, one_word.straddles = 1, 0, 0
     if gap:
-        return count_rows(counters, gap, one_word, points)
-    return count_rows(counters, 0, one_word, points)
+        return histogram_count_rows(counters, gap, one_word, points)
+    return histogram_count_rows(counters, 0, one_word, points)
 
 
 cdef inline void move_counts(uint32_t* counters, uint32_t* other, size_t count) noexcept nogil:
@@ -70,10 +60,10 @@ cdef void histogram_merge(
     move_counts(counters, other, histogram_bytes(suffix) // sizeof(uint32_t))
 
 
-cdef int tally_in_window(
-    const uint32_t* counters, size_t cells, size_t least, size_t span, Table* table
+cdef int summarize_in_window(
+    const uint32_t* counters, size_t cells, size_t least, size_t span, OccupancyBuilder* builder
 ) noexcept nogil:
-    """With all counts in a narrow window, group equal pairs before the table sees them."""
+    """With all counts in a is_short window, group equal pairs before the table sees them."""
     cdef uint32_t* window = <uint32_t*>calloc(span * span, sizeof(uint32_t))
     if window == NULL:
         return FASTGEN_NO_MEMORY
@@ -85,13 +75,15 @@ cdef int tally_in_window(
         for b in range(a + 1):
             pairs = window[a * span + b] + (window[b * span + a] if b < a else 0)
             if pairs:
-                status |= table_add(table, least + a, least + b, pairs)
+                status |= occupancy_add(builder, least + a, least + b, pairs)
     free(window)
     return status
 
 
-cdef int histogram_tally(uint32_t* counters, const fg_suffix* suffix, Table* table) noexcept nogil:
-    """Move the counts into `table`."""
+cdef int histogram_summarize(
+    uint32_t* counters, const fg_suffix* suffix, OccupancyBuilder* builder
+) noexcept nogil:
+    """Move the counts into `builder`."""
     cdef size_t i, cells = suffix.mask + 1
     cdef uint32_t least = UINT32_MAX, greatest = 0
     cdef int status = FASTGEN_OK
@@ -101,9 +93,9 @@ cdef int histogram_tally(uint32_t* counters, const fg_suffix* suffix, Table* tab
         least, greatest = min(least, counters[i]), max(greatest, counters[i])
     cdef size_t span = greatest - least + 1
     if span <= 4 * cells // span:
-        status = tally_in_window(counters, cells, least, span, table)
+        status = summarize_in_window(counters, cells, least, span, builder)
     else:
         for i in range(cells // 2):
-            status |= table_add(table, counters[i], counters[cells - 1 - i], 1)
+            status |= occupancy_add(builder, counters[i], counters[cells - 1 - i], 1)
     memset(counters, 0, cells * sizeof(uint32_t))
     return status

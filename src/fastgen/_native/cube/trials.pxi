@@ -1,28 +1,9 @@
-"""Runs whole trials without the GIL: draw a sample, count it, and evaluate its table.
-
-Small samples give the same few tables again and again, so their values are remembered. Samples of
-at most FG_FEW_POINTS points go further. Their heads, the last 16 coordinates, are drawn first, and
-a vector kernel names the table of many samples at once. The other coordinates are drawn only for a
-sample in which two heads share a pair, since otherwise they cannot change the table.
-"""
-
-cimport numpy as cnp
-from libc.stdint cimport UINT64_MAX, uint16_t, uint64_t
-from libc.stdlib cimport calloc, free
-from libc.string cimport memset
-
-from fastgen._native.backend cimport cube_kernels
-from fastgen._core cimport check, draw_points, new_vector, points_at, row_width
-from fastgen._native.kernels.cube.api cimport FG_FEW_POINTS, FG_TRIALS, Pcg, uint128_t
-from fastgen._native.memory cimport allocate
-from fastgen._native.pcg cimport pcg_fill, pcg_start
-from fastgen._status cimport FASTGEN_NO_MEMORY, FASTGEN_OK
-from fastgen.hypercube._census cimport Census, census_close, census_open, census_read, census_take
-from fastgen.hypercube._formulas cimport compute_risks
-from fastgen.hypercube._supremum cimport compute_sup_deviation
-from fastgen.hypercube._table cimport Occupancy, Row
-
-cnp.import_array()
+# Runs whole trials without the GIL: draw a sample, count it, and evaluate its table.
+#
+# Small samples give the same few tables again and again, so their values are remembered. With at
+# most FG_FEW_POINTS points, their heads (the last 16 coordinates) are drawn first, and
+# a vector kernel gives each of many samples a signature, which fixes its table. The other
+# coordinates can change the table only if two heads share a pair, and are drawn only then.
 
 
 cdef enum:
@@ -34,72 +15,74 @@ cdef enum:
 
 
 cdef struct Outcome:
-    # A whole table or signature, never a hash of one. (0, 0) is neither.
+    # The key is a whole table or signature, never a hash of one. (0, 0) marks an unused slot.
     uint64_t high
     uint64_t low
     double[VALUES] values
 
 
-cdef struct Runner:
+cdef struct TrialRunner:
     size_t d
     size_t n
     size_t k
     uint64_t* sample
-    Census census
+    Count count
     Outcome* memo
     Outcome latest
     size_t value_stride
 
 
-cdef inline Outcome* memo_slot(Runner* runner, uint64_t high, uint64_t low) noexcept nogil:
+cdef inline Outcome* memo_slot(TrialRunner* runner, uint64_t high, uint64_t low) noexcept nogil:
     return runner.memo + ((low + 3 * high) * 0x9E3779B97F4A7C15ULL >> (64 - MEMO_BITS))
 
 
-cdef inline uint128_t packed(const Occupancy* table) noexcept nogil:
+cdef inline uint128_t occupancy_key(const Occupancy* occupancy) noexcept nogil:
     """A small table in 128 bits, or 0 if it does not fit."""
     cdef uint128_t key = 0
-    cdef Row row
+    cdef OccupancyRow row
     cdef size_t i
-    if table.count > 8 or table.n >= 255:
+    if occupancy.count > 8 or occupancy.n >= 255:
         return 0
-    for i in range(table.count):
-        row = table.rows[i]
+    for i in range(occupancy.count):
+        row = occupancy.rows[i]
         if row.fuller >= 16:
             return 0
         key = key << 16 | row.fuller << 12 | row.emptier << 8 | row.pairs
     return key
 
 
-cdef int evaluate(Runner* runner) noexcept nogil:
+cdef int evaluate(TrialRunner* runner) noexcept nogil:
     """Set `latest` to the values of `sample`."""
-    cdef Occupancy table
+    cdef Occupancy occupancy
     cdef int status = FASTGEN_OK
-    if runner.census.lanes == NULL:
+    if runner.count.workspaces == NULL:
         points = points_at(runner.sample, runner.n, runner.d)
-        status = census_open(&runner.census, points, runner.k, 1, False)
-    status = status or census_take(&runner.census) or census_read(&runner.census, &table)
+        status = count_open(&runner.count, points, runner.k, 1, False)
+    status = status or count_serially(&runner.count) or count_read(&runner.count, &occupancy)
     if status:
         return status
-    cdef uint128_t key = packed(&table)
+    cdef uint128_t key = occupancy_key(&occupancy)
     runner.latest.high, runner.latest.low = <uint64_t>(key >> 64), <uint64_t>key
     cdef Outcome* slot = memo_slot(runner, runner.latest.high, runner.latest.low)
     if key and slot.high == runner.latest.high and slot.low == runner.latest.low:
         runner.latest = slot[0]
         return FASTGEN_OK
-    compute_risks(&table, False, runner.latest.values)
-    status = compute_sup_deviation(&table, False, &runner.latest.values[3])
+    compute_risks(&occupancy, False, runner.latest.values)
+    status = compute_sup_deviation(&occupancy, False, &runner.latest.values[3])
     if key:
         slot[0] = runner.latest
     return status
 
 
-cdef inline void record(const Runner* runner, const Outcome* outcome, double* out) noexcept nogil:
+cdef inline void record(
+    const TrialRunner* runner, const Outcome* outcome, double* out
+) noexcept nogil:
     cdef size_t i
     for i in range(VALUES):
         out[i * runner.value_stride] = outcome.values[i]
 
 
-cdef int run_whole(Runner* runner, Pcg* stream, size_t trials, double* out) noexcept nogil:
+cdef int run_whole(TrialRunner* runner, Pcg* stream, size_t trials, double* out) noexcept nogil:
     cdef size_t trial
     for trial in range(trials):
         draw_points(stream, runner.sample, runner.n, runner.d)
@@ -109,7 +92,7 @@ cdef int run_whole(Runner* runner, Pcg* stream, size_t trials, double* out) noex
     return FASTGEN_OK
 
 
-cdef void set_heads(Runner* runner, const uint16_t* heads) noexcept nogil:
+cdef void set_heads(TrialRunner* runner, const uint16_t* heads) noexcept nogil:
     cdef size_t i, width = row_width(runner.d), bits = min(2 * runner.d, <size_t>HEAD_BITS)
     cdef size_t word = (2 * runner.d - bits) // 64, shift = (2 * runner.d - bits) % 64
     cdef uint64_t* row
@@ -122,35 +105,35 @@ cdef void set_heads(Runner* runner, const uint16_t* heads) noexcept nogil:
 
 
 cdef int run_few(
-    Runner* runner, const uint16_t* heads, Pcg* tails, size_t trials, double* out
+    TrialRunner* runner, const uint16_t* heads, Pcg* tails, size_t trials, double* out
 ) noexcept nogil:
     """Up to FG_TRIALS trials."""
     cdef uint64_t[FG_TRIALS] signatures
     cdef size_t trial, bits = 2 * runner.d - runner.k
     cdef uint64_t signature
     cdef Outcome* slot
-    cdef bint settled
+    cdef bint heads_suffice
     cube_kernels().signatures(heads, runner.n, min(bits, <size_t>HEAD_BITS), signatures)
     for trial in range(trials):
         signature = signatures[trial]
-        settled = signature == runner.n or (signature != 0 and bits <= HEAD_BITS)
+        heads_suffice = signature == runner.n or (signature != 0 and bits <= HEAD_BITS)
         slot = memo_slot(runner, UINT64_MAX, signature)
-        if settled and slot.high == UINT64_MAX and slot.low == signature:
+        if heads_suffice and slot.high == UINT64_MAX and slot.low == signature:
             record(runner, slot, out + trial)
             continue
-        if not settled and bits > HEAD_BITS:
+        if not heads_suffice and bits > HEAD_BITS:
             draw_points(tails, runner.sample, runner.n, runner.d)
         set_heads(runner, heads + trial)
         if evaluate(runner):
             return FASTGEN_NO_MEMORY
         record(runner, &runner.latest, out + trial)
-        if settled:
+        if heads_suffice:
             slot[0] = runner.latest
             slot.high, slot.low = UINT64_MAX, signature
     return FASTGEN_OK
 
 
-cdef int run_stream(Runner* runner, Pcg* stream, size_t trials, double* out) noexcept nogil:
+cdef int run_stream(TrialRunner* runner, Pcg* stream, size_t trials, double* out) noexcept nogil:
     if runner.n > FG_FEW_POINTS:
         return run_whole(runner, stream, trials, out)
     cdef uint64_t[FG_FEW_POINTS * HEAD_TRIALS >> 2] words
@@ -169,7 +152,7 @@ cdef int run_stream(Runner* runner, Pcg* stream, size_t trials, double* out) noe
 
 
 cdef int run_streams(
-    Runner* runner, const char* keys, size_t trials, size_t per_stream, double* out
+    TrialRunner* runner, const char* keys, size_t trials, size_t per_stream, double* out
 ) noexcept nogil:
     cdef size_t done = 0, size = runner.n * row_width(runner.d) * sizeof(uint64_t)
     cdef Pcg stream
@@ -183,8 +166,8 @@ cdef int run_streams(
         stream = pcg_start(keys + 32 * (done // per_stream))
         status = run_stream(runner, &stream, min(per_stream, trials - done), out + done)
         done += per_stream
-    census_close(&runner.census)
-    free(runner.sample)
+    count_close(&runner.count)
+    release(runner.sample)
     free(runner.memo)
     return status
 
@@ -195,9 +178,9 @@ def run_trials(size_t d, size_t n, ks, size_t trials, size_t per_stream, bytes k
     cdef cnp.ndarray result = new_vector(VALUES * columns * trials, cnp.NPY_DOUBLE)
     cdef double* out = <double*>cnp.PyArray_DATA(result)
     cdef const char* key_bytes = keys
-    cdef Runner runner
+    cdef TrialRunner runner
     for column, k in enumerate(ks):
-        memset(&runner, 0, sizeof(Runner))
+        memset(&runner, 0, sizeof(TrialRunner))
         runner.d, runner.n, runner.k, runner.value_stride = d, n, k, columns * trials
         with nogil:
             status = run_streams(&runner, key_bytes, trials, per_stream, out + column * trials)

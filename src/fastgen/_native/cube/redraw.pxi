@@ -1,9 +1,6 @@
-from libc.math cimport exp, expm1, ldexp, log, log1p, pow
-from libc.stdint cimport uint64_t
-from libc.string cimport memcpy
-
-from fastgen._native.kernels.cube.api cimport uint128_t
-from fastgen.hypercube._table cimport Occupancy
+# The chance that the surrogate errs at a point, from the counts on the two sides of its pair.
+#
+# That is q(u) = r^c(u) (1 - r^c(ū)), where c(u) counts the sample's points with suffix u.
 
 
 cdef enum:
@@ -45,7 +42,7 @@ cdef inline double some_hit(const Redraw* redraw, uint64_t count) noexcept nogil
     return total
 
 
-cdef inline double halved(double value, size_t times, bint as_log) noexcept nogil:
+cdef inline double scaled_down(double value, size_t times, bint as_log) noexcept nogil:
     """value / 2^times, or its logarithm."""
     cdef uint64_t bits = <uint64_t>(1023 - times) << 52
     cdef double result = 0
@@ -56,14 +53,38 @@ cdef inline double halved(double value, size_t times, bint as_log) noexcept nogi
     return log(result) if result > 1e-300 else log(value) - times * log(2)
 
 
-cdef inline object as_int(uint128_t count):
-    cdef uint64_t high = <uint64_t>(count >> 64), low = <uint64_t>count
-    return <object>high << 64 | <object>low if high else <object>low
+cdef inline double times_all_miss(
+    double log_value, const Redraw* redraw, uint64_t count
+) noexcept nogil:
+    return log_value + count * redraw.log_r if count else log_value
 
 
-cdef void count_pairs(const Occupancy* table, uint128_t* out) noexcept nogil
-cdef void compute_risks(const Occupancy* table, bint as_log, double* out) noexcept nogil
 cdef double error_chance(
     const Redraw* redraw, uint64_t own, uint64_t opposite, bint as_log
-) noexcept nogil
-cdef double blind_error_chance(size_t d, uint64_t n, bint as_log) noexcept nogil
+) noexcept nogil:
+    """q(u) for k < 2d, from c(u) and c(ū)."""
+    if as_log:
+        return times_all_miss(scaled_down(some_hit(redraw, opposite), redraw.k, True), redraw, own)
+    if not redraw.k:
+        return (own == 0) & (opposite != 0)
+    if not opposite:
+        return 0
+    return scaled_down(all_miss(redraw, own) * some_hit(redraw, opposite), redraw.k, False)
+
+
+cdef double error_chance_without_suffix(size_t d, uint64_t n, bint as_log) noexcept nogil:
+    """q for k = 2d: (1 - 1/N)^n - (1 - 2/N)^n with N = 4^d."""
+    cdef Redraw point = redraw_of(2 * d), pair = redraw_of(2 * d - 1)
+    cdef double scaled = 0, cells
+    cdef uint64_t i
+    if n <= FEW:
+        for i in range(n):
+            scaled = point.r * scaled + all_miss(&pair, i)
+        return scaled_down(scaled, 2 * d, as_log)
+    if d > 100:
+        return scaled_down(n, 2 * d, as_log)
+    cells = ldexp(1, 2 * d)
+    scaled = -expm1(n * log1p(-1 / (cells - 1)))
+    if as_log:
+        return times_all_miss(scaled_down(scaled, 0, True), &point, n)
+    return exp(n * point.log_r) * scaled

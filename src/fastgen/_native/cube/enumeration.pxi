@@ -1,35 +1,13 @@
-"""Counts the learner's errors on every redraw of the prefixes, from its definition alone.
-
-Trained on X', the learner errs at x when X' holds the antipode of x and not x itself. So each count
-is built from comparisons "X'_j equals y", where y is a sample point, an antipode or another X'.
-
-Redraws go in blocks. Within a block the low bits of the first few prefixes take every value, one
-redraw to each bit of a mask, and all other bits are fixed. A comparison is then false for the whole
-block, or equal to a mask that is the same in every block. A term ORs its masks and counts bits, and
-keeps its count for as long as its masks stay the same.
-"""
-
-cimport numpy as cnp
-from libc.stdint cimport SIZE_MAX, uint64_t
-from libc.stdlib cimport calloc, free
-
-from fastgen._native.backend cimport cube_kernels
-from fastgen._core cimport Points, borrow, check, check_padding, padding_mask, suffix_of
-from fastgen._native.kernels.cube.api cimport fg_masks
-from fastgen._native.memory cimport allocate
-from fastgen._status cimport FASTGEN_NO_MEMORY, FASTGEN_OK
-from fastgen.hypercube._index cimport (
-    COUNTS,
-    Index,
-    index_add_points,
-    index_free,
-    index_of,
-    index_slot,
-)
-
-cnp.import_array()
-
-LARGEST_REDRAWN_BITS = MOST_REDRAWN_BITS
+# Counts the learner's errors on every redraw of the prefixes, from its definition alone.
+#
+# Trained on X', the learner errs at x when X' holds the antipode of x and not x itself. So each
+# count is built from comparisons "X'_j equals y", where y is a sample point, an antipode or another
+# X'.
+#
+# Redraws go in blocks. Within a block the low bits of the first few prefixes take every value, one
+# redraw to each bit of a mask, and all other bits are fixed. A comparison is then false for the
+# whole block, or equal to a mask that is the same in every block. A term ORs its masks and counts
+# bits, and keeps its count for as long as its masks stay the same.
 
 
 cdef enum:
@@ -40,7 +18,7 @@ cdef enum:
     EVERY_REDRAW = 0  # the id of the full mask
 
 
-cdef struct Layout:
+cdef struct BlockLayout:
     size_t varying  # points whose low bits vary within a block
     size_t low_bits
 
@@ -68,10 +46,10 @@ cdef struct Term:
     uint64_t[2] counts  # of redraws with only the first, and only the second
 
 
-cdef struct Plan:
+cdef struct Enumeration:
     size_t n
     size_t k
-    Layout layout
+    BlockLayout layout
     size_t words
     # The fixed bits of the n redrawn prefixes, then the sample's own n prefixes.
     uint64_t[2 * MOST_POINTS] values
@@ -80,29 +58,29 @@ cdef struct Plan:
     Term* terms
 
 
-cdef Layout choose_layout(size_t n, size_t k) noexcept nogil:
+cdef BlockLayout choose_layout(size_t n, size_t k) noexcept nogil:
     """As many bits to a block as fit, spread over as many points as that allows."""
-    cdef Layout best = Layout(0, 0)
+    cdef BlockLayout best = BlockLayout(0, 0)
     cdef size_t low_bits, varying
     for low_bits in range(1, min(k, <size_t>BLOCK_BITS) + 1):
         varying = min(n, BLOCK_BITS // low_bits)
         if varying * low_bits > best.varying * best.low_bits:
-            best = Layout(varying, low_bits)
+            best = BlockLayout(varying, low_bits)
     return best
 
 
 cdef uint64_t count_blocks(size_t n, size_t k) noexcept nogil:
-    cdef Layout layout = choose_layout(n, k)
+    cdef BlockLayout layout = choose_layout(n, k)
     return 1ULL << (n * k - layout.varying * layout.low_bits)
 
 
 # After the full mask come the masks "point j's low bits are v", then the masks "points i and j
 # have equal (or opposite) low bits".
-cdef inline size_t value_masks(Layout layout, size_t j) noexcept nogil:
+cdef inline size_t value_masks(BlockLayout layout, size_t j) noexcept nogil:
     return 1 + (j << layout.low_bits)
 
 
-cdef inline size_t pair_mask(Layout layout, size_t i, size_t j, bint opposite) noexcept nogil:
+cdef inline size_t pair_mask(BlockLayout layout, size_t i, size_t j, bint opposite) noexcept nogil:
     return value_masks(layout, layout.varying) + 2 * (i * layout.varying + j) + opposite
 
 
@@ -113,15 +91,15 @@ cdef inline uint64_t redraw_bit(size_t bit, size_t word) noexcept nogil:
     return ~0ULL // ((1ULL << (1 << bit)) + 1) << (1 << bit)
 
 
-cdef const uint64_t* mask_of(Plan* plan, size_t number) noexcept nogil:
+cdef const uint64_t* mask_of(Enumeration* state, size_t number) noexcept nogil:
     """Masks are made on first use, since a run touches few of them. NULL if memory runs out."""
-    if plan.masks[number] != NULL:
-        return plan.masks[number]
-    cdef uint64_t* mask = <uint64_t*>allocate(plan.words * sizeof(uint64_t))
+    if state.masks[number] != NULL:
+        return state.masks[number]
+    cdef uint64_t* mask = <uint64_t*>allocate(state.words * sizeof(uint64_t))
     if mask == NULL:
         return NULL
-    cdef size_t low_bits = plan.layout.low_bits, varying = plan.layout.varying
-    cdef size_t word, bit, i, j = 0, rank = number - 1, pairs = pair_mask(plan.layout, 0, 0, False)
+    cdef size_t low_bits = state.layout.low_bits, varying = state.layout.varying
+    cdef size_t word, bit, i, j = 0, rank = number - 1, pairs = pair_mask(state.layout, 0, 0, False)
     cdef bint of_pair = number >= pairs
     cdef uint64_t flips
     if of_pair:
@@ -129,16 +107,16 @@ cdef const uint64_t* mask_of(Plan* plan, size_t number) noexcept nogil:
         i, j, flips = rank // 2 // varying, rank // 2 % varying, -(rank & 1)
     else:
         i, flips = rank >> low_bits, rank
-    for word in range(plan.words):
+    for word in range(state.words):
         mask[word] = ~0ULL
     for bit in range(0 if number == EVERY_REDRAW else low_bits):
-        for word in range(plan.words):
+        for word in range(state.words):
             mask[word] &= ~(
                 redraw_bit(i * low_bits + bit, word)
                 ^ (redraw_bit(j * low_bits + bit, word) if of_pair else 0)
                 ^ -(flips >> bit & 1)
             )
-    plan.masks[number] = mask
+    state.masks[number] = mask
     return mask
 
 
@@ -156,15 +134,15 @@ cdef bint suffixes_match(Points points, size_t k, size_t i, size_t j, bint oppos
     return True
 
 
-cdef void compare(
-    Plan* plan, AnyOf* either, Points points, size_t left, size_t j, bint opposite
+cdef void add_comparison(
+    Enumeration* state, AnyOf* either, Points points, size_t left, size_t j, bint opposite
 ) noexcept nogil:
     """Add "X'_j is values[left]", or its antipode, unless their suffixes rule it out."""
-    if not suffixes_match(points, plan.k, left % plan.n, j, opposite):
+    if not suffixes_match(points, state.k, left % state.n, j, opposite):
         return
-    cdef Layout layout = plan.layout
+    cdef BlockLayout layout = state.layout
     cdef uint64_t low = (1ULL << layout.low_bits) - 1
-    cdef uint64_t flip = (1ULL << plan.k) - 1 if opposite else 0
+    cdef uint64_t flip = (1ULL << state.k) - 1 if opposite else 0
     cdef Comparison comparison = Comparison(left, j, flip, 0, EVERY_REDRAW)
     if max(left, j) < layout.varying:
         comparison.flip &= ~low
@@ -175,22 +153,22 @@ cdef void compare(
     either.count += 1
 
 
-cdef void list_terms(Plan* plan, Points points) noexcept nogil:
+cdef void list_terms(Enumeration* state, Points points) noexcept nogil:
     """Term i tests sample point i and its antipode. Term n + i tests the antipode of X'_i."""
-    cdef size_t i, j, n = plan.n
+    cdef size_t i, j, n = state.n
     cdef Term* term
     for i in range(n):
-        plan.values[n + i] = points.rows[i * points.width] & ((1ULL << plan.k) - 1)
+        state.values[n + i] = points.rows[i * points.width] & ((1ULL << state.k) - 1)
         # Fixed points go first, since one that matches settles the union for the whole block.
         for j in reversed(range(n)):
-            term = plan.terms + i
-            compare(plan, &term.present, points, n + i, j, False)
-            compare(plan, &term.antipode_present, points, n + i, j, True)
+            term = state.terms + i
+            add_comparison(state, &term.present, points, n + i, j, False)
+            add_comparison(state, &term.antipode_present, points, n + i, j, True)
             # The antipode of X'_i is a new error unless X' holds it, or a later X' equals X'_i.
-            term = plan.terms + n + i
-            compare(plan, &term.present, points, i, j, True)
+            term = state.terms + n + i
+            add_comparison(state, &term.present, points, i, j, True)
             if j > i:
-                compare(plan, &term.present, points, i, j, False)
+                add_comparison(state, &term.present, points, i, j, False)
 
 
 cdef inline bint refresh(AnyOf* either, const uint64_t* values) noexcept nogil:
@@ -214,45 +192,47 @@ cdef inline bint refresh(AnyOf* either, const uint64_t* values) noexcept nogil:
     return changed
 
 
-cdef int recount(Plan* plan, Term* term) noexcept nogil:
+cdef int recount(Enumeration* state, Term* term) noexcept nogil:
     cdef const uint64_t* masks[2][2 * MOST_POINTS]
     cdef const AnyOf* sides[2]
     cdef size_t side, i
     sides[0], sides[1] = &term.present, &term.antipode_present
     for side in range(2):
         for i in range(sides[side].holding):
-            masks[side][i] = mask_of(plan, sides[side].masks[i])
+            masks[side][i] = mask_of(state, sides[side].masks[i])
             if masks[side][i] == NULL:
                 return FASTGEN_NO_MEMORY
     cube_kernels().exclusive_counts(
         fg_masks(&masks[0][0], term.present.holding),
         fg_masks(&masks[1][0], term.antipode_present.holding),
-        plan.words,
+        state.words,
         term.counts,
     )
     return FASTGEN_OK
 
 
-cdef int visit_blocks(Plan* plan, uint64_t start, uint64_t stop, uint64_t* errors) noexcept nogil:
-    cdef size_t i, fixed_bits, n = plan.n
+cdef int visit_blocks(
+    Enumeration* state, uint64_t start, uint64_t stop, uint64_t* errors
+) noexcept nogil:
+    cdef size_t i, fixed_bits, n = state.n
     cdef uint64_t block, rest
     cdef Term* term
     for block in range(start, stop):
         rest = block ^ (block >> 1)  # In Gray order only one prefix changes at a time.
         for i in range(n):
-            fixed_bits = plan.k - (plan.layout.low_bits if i < plan.layout.varying else 0)
-            plan.values[i] = (rest & ((1ULL << fixed_bits) - 1)) << (plan.k - fixed_bits)
+            fixed_bits = state.k - (state.layout.low_bits if i < state.layout.varying else 0)
+            state.values[i] = (rest & ((1ULL << fixed_bits) - 1)) << (state.k - fixed_bits)
             rest >>= fixed_bits
         for i in range(2 * n):
-            term = plan.terms + i
-            if refresh(&term.present, plan.values) | refresh(&term.antipode_present, plan.values):
-                if recount(plan, term):
+            term = state.terms + i
+            if refresh(&term.present, state.values) | refresh(&term.antipode_present, state.values):
+                if recount(state, term):
                     return FASTGEN_NO_MEMORY
             if i < n:
                 errors[0] += term.counts[1]
                 errors[1] += term.counts[0]
             else:
-                errors[2] += 64 * plan.words - term.counts[0]
+                errors[2] += 64 * state.words - term.counts[0]
     return FASTGEN_OK
 
 
@@ -280,34 +260,34 @@ cdef int enumerate_blocks(
     errors[0] = errors[1] = errors[2] = 0
     if k == 0:
         return count_without_redraws(points, errors) if start < stop else FASTGEN_OK
-    cdef Plan plan
-    plan.n, plan.k, plan.layout = points.n, k, choose_layout(points.n, k)
-    cdef size_t i, block_bits = plan.layout.varying * plan.layout.low_bits
+    cdef Enumeration state
+    state.n, state.k, state.layout = points.n, k, choose_layout(points.n, k)
+    cdef size_t i, block_bits = state.layout.varying * state.layout.low_bits
     # A block too small for the kernel is repeated.
     cdef size_t repeat_bits = max(block_bits, <size_t>LEAST_BLOCK_BITS) - block_bits
-    plan.words = (<size_t>1 << (block_bits + repeat_bits)) // 64
-    plan.mask_count = pair_mask(plan.layout, plan.layout.varying, 0, False)
-    plan.masks = <uint64_t**>calloc(plan.mask_count, sizeof(uint64_t*))
-    plan.terms = <Term*>calloc(2 * plan.n, sizeof(Term))
+    state.words = (<size_t>1 << (block_bits + repeat_bits)) // 64
+    state.mask_count = pair_mask(state.layout, state.layout.varying, 0, False)
+    state.masks = <uint64_t**>calloc(state.mask_count, sizeof(uint64_t*))
+    state.terms = <Term*>calloc(2 * state.n, sizeof(Term))
     cdef int status = FASTGEN_NO_MEMORY
-    if plan.masks != NULL and plan.terms != NULL:
-        list_terms(&plan, points)
-        status = check_padding(points) or visit_blocks(&plan, start, stop, errors)
-        for i in range(plan.mask_count):
-            free(plan.masks[i])
-    free(plan.masks)
-    free(plan.terms)
+    if state.masks != NULL and state.terms != NULL:
+        list_terms(&state, points)
+        status = check_padding(points) or visit_blocks(&state, start, stop, errors)
+        for i in range(state.mask_count):
+            free(state.masks[i])
+    free(state.masks)
+    free(state.terms)
     for i in range(3):
         errors[i] >>= repeat_bits
     return status
 
 
-def blocks(size_t n, size_t k):
+def enumeration_blocks(size_t n, size_t k):
     return count_blocks(n, k)
 
 
 def count_errors(cnp.ndarray words, size_t d, size_t k, uint64_t start, uint64_t stop):
-    cdef Points points = borrow(words, d)
+    cdef Points points = points_of(words, d)
     cdef uint64_t[3] errors
     with nogil:
         status = enumerate_blocks(points, k, start, stop, errors)

@@ -1,21 +1,11 @@
-"""The supremum of |L_D - L_S| over the class, in floats, from the occupancy table.
-
-An adversary puts t of its n points on one side of a pair, and the surrogate then errs on the other
-side with chance 1 - r^t. With λ = n / 2^(2d-k), that raises n (L_S - L_D) by (a - λ)(1 - r^t) if
-the errors fall on the fuller side, or n (L_D - L_S) by (λ - b)(1 - r^t) on the emptier side. Gains
-shrink by r with each point, so greedy is exact (docs/proofs.md). Pairs of equal weight form a
-group. Groups take turns in rounds, each joining once the heaviest has shrunk to its weight.
-"""
-
-cimport numpy as cnp
-from libc.math cimport floor, ldexp, log
-from libc.stdint cimport uint64_t
-from libc.stdlib cimport free, malloc, qsort
-
-from fastgen._core cimport check
-from fastgen._status cimport FASTGEN_NO_MEMORY, FASTGEN_OK
-from fastgen.hypercube._formulas cimport Redraw, all_miss, halved, redraw_of, some_hit
-from fastgen.hypercube._table cimport Occupancy, borrow_rows
+# The supremum of |L_D - L_S| over the class, in floats, from the occupancy table.
+#
+# An adversary puts t of its n points on one side of a pair, and the surrogate then errs on the
+# other side with chance 1 - r^t. With λ = n / 2^(2d-k), that raises n (L_S - L_D) by (a - λ)(1 -
+# r^t) if the errors fall on the fuller side, or n (L_D - L_S) by (λ - b)(1 - r^t) on the emptier
+# side. Gains shrink by r with each point, so greedy is exact (docs/proofs.md). Pairs of equal
+# weight form a group. Groups take turns in rounds, each joining once the heaviest has shrunk to its
+# weight.
 
 
 cdef struct Group:
@@ -46,22 +36,24 @@ cdef void sort_by_turn(Group* groups, size_t count) noexcept nogil:
         groups[j] = moved
 
 
-cdef size_t form_groups(const Occupancy* table, bint on_fuller, Group* groups) noexcept nogil:
+cdef size_t form_groups(const Occupancy* occupancy, bint on_fuller, Group* groups) noexcept nogil:
     """The groups of positive weight, heaviest first."""
-    cdef size_t i, count = 0, merged = 0, bits = 2 * table.d - table.k
-    cdef double weight, mean = ldexp(table.n, -<int>bits)
+    cdef size_t i, count = 0, merged = 0, bits = 2 * occupancy.d - occupancy.k
+    cdef double weight, mean = ldexp(occupancy.n, -<int>bits)
     cdef uint64_t held, occupied = 0
     if not bits:
         return 0
-    for i in reversed(range(table.count)):
-        held = table.rows[i].fuller if on_fuller else table.rows[i].emptier
+    for i in reversed(range(occupancy.count)):
+        held = occupancy.rows[i].fuller if on_fuller else occupancy.rows[i].emptier
         weight = held - mean if on_fuller else mean - held
-        occupied += table.rows[i].pairs
+        occupied += occupancy.rows[i].pairs
         if weight > 0:
-            groups[count] = Group(held, table.rows[i].pairs, weight, -weight, 0, 0)
+            groups[count] = Group(held, occupancy.rows[i].pairs, weight, -weight, 0, 0)
             count += 1
     # No more than n empty pairs can be used.
-    cdef uint64_t empty = table.n if bits > 64 else min(table.n, (1ULL << (bits - 1)) - occupied)
+    cdef uint64_t empty = occupancy.n
+    if bits <= 64:
+        empty = min(empty, (1ULL << (bits - 1)) - occupied)
     if not on_fuller and empty and mean > 0:
         groups[count] = Group(0, empty, mean, -mean, 0, 0)
         count += 1
@@ -120,35 +112,35 @@ cdef double deviation(const Group* groups, size_t count, const Redraw* redraw) n
     return total
 
 
-cdef int compute_sup_deviation(const Occupancy* table, bint as_log, double* out) noexcept nogil:
-    cdef Redraw redraw = redraw_of(table.k)
+cdef int compute_sup_deviation(const Occupancy* occupancy, bint as_log, double* out) noexcept nogil:
+    cdef Redraw redraw = redraw_of(occupancy.k)
     cdef double best = 0
     cdef size_t count, side
-    cdef Group* groups = <Group*>malloc((table.count + 1) * sizeof(Group))
+    cdef Group* groups = <Group*>malloc((occupancy.count + 1) * sizeof(Group))
     if groups == NULL:
         return FASTGEN_NO_MEMORY
     for side in range(2):
-        count = place_points(groups, form_groups(table, side, groups), table.n, &redraw)
+        count = place_points(groups, form_groups(occupancy, side, groups), occupancy.n, &redraw)
         best = max(best, deviation(groups, count, &redraw))
     free(groups)
-    out[0] = halved(best / table.n, table.k, as_log)
+    out[0] = scaled_down(best / occupancy.n, occupancy.k, as_log)
     return FASTGEN_OK
 
 
 def sup_deviation(cnp.ndarray rows, size_t d, size_t k, uint64_t n, bint as_log):
-    cdef Occupancy table = borrow_rows(rows, d, k, n)
+    cdef Occupancy occupancy = occupancy_of(rows, d, k, n)
     cdef double value = 0
-    check(compute_sup_deviation(&table, as_log, &value))
+    check(compute_sup_deviation(&occupancy, as_log, &value))
     return value
 
 
 def placing(cnp.ndarray rows, size_t d, size_t k, uint64_t n, bint on_fuller):
     """One direction's gap times n / p, and its groups (held, pairs, points, extra)."""
-    cdef Occupancy table = borrow_rows(rows, d, k, n)
+    cdef Occupancy occupancy = occupancy_of(rows, d, k, n)
     cdef Redraw redraw = redraw_of(k)
-    cdef bytearray space = bytearray((table.count + 1) * sizeof(Group))
+    cdef bytearray space = bytearray((occupancy.count + 1) * sizeof(Group))
     cdef Group* groups = <Group*><char*>space
-    cdef size_t count = form_groups(&table, on_fuller, groups)
+    cdef size_t count = form_groups(&occupancy, on_fuller, groups)
     place_points(groups, count, n, &redraw)
     return deviation(groups, count, &redraw), [
         (groups[i].held, groups[i].pairs, groups[i].points, groups[i].extra) for i in range(count)

@@ -1,0 +1,49 @@
+# The edge with Python: NumPy arrays in and out, and statuses as exceptions.
+
+FAILURES = {
+    FASTGEN_NO_MEMORY: (MemoryError, "not enough memory for this call's working space"),
+    FASTGEN_BAD_ARGUMENT: (ValueError, "d, k or a size is out of range, or there are no points"),
+    FASTGEN_BAD_PADDING: (ValueError, "words has padding bits set; bits past a row must be 0"),
+    FASTGEN_ABSENT: (ValueError, "cannot remove a point that the tracker does not hold"),
+    FASTGEN_OVERFLOW: (OverflowError, "a count does not fit in 64 bits"),
+}
+
+
+cdef int check(int status) except -1:
+    """Raise the exception that a kernel's status stands for."""
+    if status != FASTGEN_OK:
+        kind, message = FAILURES[status]
+        raise kind(message)
+    return 0
+
+
+cdef const uint64_t* words_of(cnp.ndarray array, size_t columns) except NULL:
+    """The words of `array`, which the caller keeps alive."""
+    if not (
+        cnp.PyArray_ISCARRAY_RO(array)
+        and cnp.PyArray_ISUNSIGNED(array)
+        and cnp.PyArray_ITEMSIZE(array) == 8
+        and cnp.PyArray_NDIM(array) == 2
+        and <size_t>cnp.PyArray_DIM(array, 1) == columns
+    ):
+        raise ValueError(f"words must be a contiguous uint64 array of shape (n, {columns})")
+    return <const uint64_t*>cnp.PyArray_DATA(array)
+
+
+cdef Points points_of(cnp.ndarray words, size_t d) except *:
+    return points_at(words_of(words, row_width(d)), cnp.PyArray_DIM(words, 0), d)
+
+
+cdef cnp.ndarray new_rows(size_t n, size_t width):
+    cdef cnp.npy_intp[2] shape = [n, width]
+    return cnp.PyArray_EMPTY(2, shape, cnp.NPY_UINT64, 0)
+
+
+cdef cnp.ndarray new_vector(size_t n, int dtype):
+    cdef cnp.npy_intp length = n
+    return cnp.PyArray_EMPTY(1, &length, dtype, 0)
+
+
+cdef inline object as_int(uint128_t count):
+    cdef uint64_t high = <uint64_t>(count >> 64), low = <uint64_t>count
+    return <object>high << 64 | <object>low if high else <object>low

@@ -1,0 +1,86 @@
+# Counts a sample with few distinct suffixes straight into the index, and looks points up there.
+
+
+cdef inline size_t hash_batch(
+    const Index* index, const uint64_t* rows, size_t left, uint64_t* entries
+) noexcept nogil:
+    """Hash the next rows and start fetching their slots. Returns how many, or 0 on set padding."""
+    cdef size_t i, count = min(left, <size_t>BATCH)
+    if cube_kernels().entries(&index.suffix, rows, count, entries):
+        return 0
+    if index.capacity >= LARGE_INDEX:
+        for i in range(count):
+            index_prefetch(index, entries[i])
+    return count
+
+
+cdef inline bint is_constant(const uint64_t* entries, size_t count) noexcept nogil:
+    cdef uint64_t differences = entries[0] ^ entries[count - 1]
+    cdef size_t i
+    for i in range(0 if differences else count):
+        differences |= entries[i] ^ entries[0]
+    return not differences
+
+
+cdef inline int add_batch(
+    Index* index, const uint64_t* entries, const uint64_t* tails, size_t count, uint64_t each,
+    bint is_short,
+) noexcept nogil:
+    cdef uint64_t* slot
+    cdef size_t i
+    for i in range(count):
+        slot = index_find(index, entries[i], tails + i * index.suffix.width, is_short)
+        if not slot[TAG]:
+            slot = index_claim(index, entries[i], tails + i * index.suffix.width, is_short)
+            if slot == NULL:
+                return FASTGEN_NO_MEMORY
+        slot[COUNTS + (entries[i] & 1)] += each
+    return FASTGEN_OK
+
+
+cdef int index_add_points(Index* index, Points points, size_t most_pairs) noexcept nogil:
+    """Count `points`. Gives up with FASTGEN_OVERFLOW once the index holds over `most_pairs`."""
+    cdef uint64_t[BATCH] entries
+    cdef const uint64_t* tails
+    cdef size_t count, start = 0
+    cdef int status
+    if index_reserve(index, 0):
+        return FASTGEN_NO_MEMORY
+    while start < points.n:
+        tails = points.rows + start * points.width + index.suffix.first
+        count = hash_batch(index, tails - index.suffix.first, points.n - start, entries)
+        if not count:
+            return FASTGEN_BAD_PADDING
+        if index.suffix.key_words:
+            status = add_batch(index, entries, tails, count, 1, False)
+        elif is_constant(entries, count):  # Increments of one counter would each wait for the last.
+            status = add_batch(index, entries, tails, 1, count, True)
+        else:
+            status = add_batch(index, entries, tails, count, 1, True)
+        if status:
+            return status
+        if index.size > most_pairs:
+            return FASTGEN_OVERFLOW
+        start += count
+    return FASTGEN_OK
+
+
+cdef int index_look_up(
+    const Index* index, Points points, uint64_t* own, uint64_t* opposite
+) noexcept nogil:
+    """For each point with suffix u, c(u) and c(ū)."""
+    cdef uint64_t[BATCH] entries
+    cdef const uint64_t* tails
+    cdef const uint64_t* slot
+    cdef size_t i, count, start = 0
+    while start < points.n:
+        tails = points.rows + start * points.width + index.suffix.first
+        count = hash_batch(index, tails - index.suffix.first, points.n - start, entries)
+        if not count:
+            return FASTGEN_BAD_PADDING
+        for i in range(count):
+            slot = index_find(index, entries[i], tails + i * points.width, False)
+            own[start + i] = slot[COUNTS + (entries[i] & 1)]
+            opposite[start + i] = slot[COUNTS + (~entries[i] & 1)]
+        start += count
+    return FASTGEN_OK

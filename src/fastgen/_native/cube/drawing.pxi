@@ -1,0 +1,32 @@
+# Draws uniform points.
+
+# Seeded samples depend on this: each run of this many words has its own stream.
+cdef size_t STREAM_WORDS = 1 << 18
+
+
+cdef void draw_points(Pcg* stream, uint64_t* out, size_t n, size_t d) noexcept nogil:
+    cdef uint64_t padding = padding_mask(d)
+    cdef size_t i, width = row_width(d)
+    pcg_fill(stream, out, n * width)
+    if padding and width == 1:  # This loop vectorises.
+        for i in range(n):
+            out[i] &= ~padding
+    elif padding:
+        for i in range(n):
+            out[i * width + width - 1] &= ~padding
+
+
+def draw(size_t d, size_t n, bytes seed, str purpose, workers):
+    """The words of n uniform points."""
+    cdef size_t width = row_width(d), chunk = max(1, STREAM_WORDS // width)
+    cdef cnp.ndarray words = new_rows(n, width)
+    cdef uint64_t* out = <uint64_t*>cnp.PyArray_DATA(words)
+
+    def task(size_t start, size_t stop):
+        key = stream_key(seed, purpose, start // chunk)
+        cdef Pcg stream = pcg_start(key)
+        with nogil:
+            draw_points(&stream, out + start * width, stop - start, d)
+
+    run_kernel(task, n, 4 * SECONDS_PER_WORD_READ * n * width, workers, chunk=chunk)
+    return words

@@ -1,0 +1,196 @@
+# The index: an open-addressing hash table that counts the points on each side of a suffix pair.
+#
+# A slot is a tag (the pair's entry with bit 0 set; 0 if empty), the two counts, and the key words
+# of a long suffix, laid out like the tail of a row on side 0.
+
+
+cdef enum:
+    TAG = 0
+    COUNTS = 1
+    KEY = 3
+    # Rows are hashed this many at a time, so that their slots can be fetched ahead.
+    BATCH = 256
+    # An index with this many slots has left the cache, so fetching ahead pays.
+    LARGE_INDEX = 1 << 15
+    SMALL_INDEX = 1 << 11
+
+
+cdef struct Index:
+    fg_suffix suffix
+    uint64_t* slots
+    size_t stride
+    size_t capacity
+    size_t size
+    size_t room
+
+
+cdef inline Index index_of(fg_suffix suffix) noexcept nogil:
+    """An empty index. It has no slots until `index_reserve`, which must precede any look-up."""
+    return Index(suffix, NULL, KEY + suffix.key_words, 0, 0, 0)
+
+
+cdef inline size_t index_home(const Index* index, uint64_t entry) noexcept nogil:
+    return (entry >> 1) & (index.capacity - 1)
+
+
+cdef inline uint64_t* index_slot(const Index* index, size_t place) noexcept nogil:
+    return index.slots + place * index.stride
+
+
+cdef inline void index_prefetch(const Index* index, uint64_t entry) noexcept nogil:
+    cdef const uint64_t* slot = index_slot(index, index_home(index, entry))
+    prefetch(slot)
+    prefetch(slot + 8)
+
+
+cdef inline bint has_key(
+    const Index* index, const uint64_t* slot, const uint64_t* tail
+) noexcept nogil:
+    cdef size_t j
+    for j in range(index.suffix.key_words):
+        if slot[KEY + j] != fg_key_word(&index.suffix, tail, j):
+            return False
+    return True
+
+
+# In the next three, `is_short` promises that the suffix has no key words. Passed as a constant, it
+# lets the compiler drop the code for them.
+cdef inline uint64_t* index_find(
+    const Index* index, uint64_t entry, const uint64_t* tail, bint is_short
+) noexcept nogil:
+    """The pair's slot, or the empty slot, with zero counts, where it would go."""
+    cdef size_t place = index_home(index, entry), stride = KEY if is_short else index.stride
+    cdef uint64_t* slot
+    while True:
+        slot = index.slots + place * stride
+        # One branch for "empty or the same tag", which is far easier to predict than either.
+        if not min(slot[TAG], slot[TAG] ^ (entry | 1)):
+            if stride == KEY or not slot[TAG] or has_key(index, slot, tail):
+                return slot
+        place = (place + 1) & (index.capacity - 1)
+
+
+cdef inline uint64_t* index_claim(
+    Index* index, uint64_t entry, const uint64_t* tail, bint is_short
+) noexcept nogil:
+    """The pair's slot, made if need be. NULL if memory runs out."""
+    cdef uint64_t* slot = index_find(index, entry, tail, is_short)
+    cdef size_t j
+    if index.size == index.room and not slot[TAG]:
+        if index_reserve(index, index.size + 1):
+            return NULL
+        slot = index_find(index, entry, tail, is_short)
+    if not is_short and index.suffix.key_words and not slot[TAG]:
+        for j in range(index.suffix.key_words):
+            slot[KEY + j] = fg_key_word(&index.suffix, tail, j)
+    index.size += not slot[TAG]
+    slot[TAG] = entry | 1
+    return slot
+
+
+cdef inline void index_erase(Index* index, uint64_t* slot, bint is_short) noexcept nogil:
+    """Remove a pair. Later slots of its run move back, so that churn leaves no tombstones."""
+    cdef size_t j, mask = index.capacity - 1, stride = KEY if is_short else index.stride
+    cdef size_t distance = 0, place = <size_t>(slot - index.slots) // stride
+    cdef uint64_t* later
+    while True:
+        place, distance = (place + 1) & mask, distance + 1
+        later = index.slots + place * stride
+        if not later[TAG]:
+            break
+        if (place - index_home(index, later[TAG])) & mask >= distance:
+            for j in range(stride):
+                slot[j] = later[j]
+            slot, distance = later, 0
+    slot[TAG] = slot[COUNTS] = slot[COUNTS + 1] = 0
+    index.size -= 1
+
+
+cdef inline size_t room_in(size_t capacity) noexcept nogil:
+    """Probing on costs a mispredicted branch, so a small index stays nearly empty."""
+    return capacity // (8 if capacity <= SMALL_INDEX else 4 if capacity <= 4 * LARGE_INDEX else 2)
+
+
+cdef inline size_t capacity_for(size_t size) noexcept nogil:
+    cdef size_t capacity = 8
+    while room_in(capacity) < size:
+        capacity *= 2
+    return capacity
+
+
+cdef inline size_t index_bytes(const Index* index) noexcept nogil:
+    return index.capacity * index.stride * sizeof(uint64_t)
+
+
+cdef int index_reserve(Index* index, size_t size) noexcept nogil:
+    """Make room for `size` pairs. A failure changes nothing."""
+    if index.slots != NULL and size <= index.room:
+        return FASTGEN_OK
+    cdef Index grown = index[0]
+    cdef const uint64_t* slot
+    cdef uint64_t* moved
+    cdef size_t place, j
+    grown.capacity = capacity_for(size)
+    grown.room = room_in(grown.capacity)
+    grown.slots = <uint64_t*>allocate_zeros(index_bytes(&grown))
+    if grown.slots == NULL:
+        return FASTGEN_NO_MEMORY
+    for place in range(index.capacity):
+        slot = index_slot(index, place)
+        if slot[TAG]:
+            moved = index_find(&grown, slot[TAG], slot + KEY, False)
+            for j in range(index.stride):
+                moved[j] = slot[j]
+    release(index.slots)
+    index[0] = grown
+    return FASTGEN_OK
+
+
+cdef int index_reset(Index* index, size_t size) noexcept nogil:
+    """Empty the index and fit it to `size` pairs, since a later scan costs its whole capacity."""
+    if not capacity_for(size) <= index.capacity <= 2 * capacity_for(size):
+        index_free(index)
+    elif index.size:
+        memset(index.slots, 0, index_bytes(index))
+        index.size = 0
+    return index_reserve(index, size)
+
+
+cdef void index_free(Index* index) noexcept nogil:
+    release(index.slots)
+    index[0] = index_of(index.suffix)
+
+
+cdef int index_copy(Index* copy, const Index* index) noexcept nogil:
+    """Fill the empty `copy`."""
+    if index.slots == NULL:
+        return FASTGEN_OK
+    cdef uint64_t* slots = <uint64_t*>allocate(index_bytes(index))
+    if slots == NULL:
+        return FASTGEN_NO_MEMORY
+    copy[0] = index[0]
+    copy.slots = <uint64_t*>memcpy(slots, index.slots, index_bytes(index))
+    return FASTGEN_OK
+
+
+cdef int index_add_slot(Index* index, const uint64_t* source) noexcept nogil:
+    """Add the counts in another index's slot."""
+    if index.slots == NULL and index_reserve(index, 0):
+        return FASTGEN_NO_MEMORY
+    cdef uint64_t* slot = index_claim(index, source[TAG], source + KEY, False)
+    if slot == NULL:
+        return FASTGEN_NO_MEMORY
+    slot[COUNTS] += source[COUNTS]
+    slot[COUNTS + 1] += source[COUNTS + 1]
+    return FASTGEN_OK
+
+
+cdef int index_merge(Index* index, const Index* other) noexcept nogil:
+    cdef size_t place
+    # Slots arrive in hash order, which would pile up in a smaller table.
+    if other.size and index_reserve(index, other.room):
+        return FASTGEN_NO_MEMORY
+    for place in range(other.capacity):
+        if index_slot(other, place)[TAG] and index_add_slot(index, index_slot(other, place)):
+            return FASTGEN_NO_MEMORY
+    return FASTGEN_OK

@@ -1,0 +1,11 @@
+# One entry point to every value of an occupancy table, for callers in C.
+
+
+cdef int compute(const Occupancy* occupancy, Quantity quantity, void* out) noexcept nogil:
+    if quantity == SUP_DEVIATION:
+        return compute_sup_deviation(occupancy, False, <double*>out)
+    if quantity == PAIR_COUNTS:
+        count_pairs(occupancy, <uint128_t*>out)
+    else:
+        compute_risks(occupancy, False, <double*>out)
+    return FASTGEN_OK

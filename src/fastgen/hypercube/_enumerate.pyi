@@ -1,6 +1,0 @@
-from fastgen._util.arrays import Words
-
-LARGEST_REDRAWN_BITS: int
-
-def blocks(n: int, k: int) -> int: ...
-def count_errors(words: Words, d: int, k: int, start: int, stop: int) -> tuple[int, int, int]: ...

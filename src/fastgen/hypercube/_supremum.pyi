@@ -1,6 +1,0 @@
-from fastgen._util.arrays import Words
-
-def sup_deviation(rows: Words, d: int, k: int, n: int, as_log: bool) -> float: ...
-def placing(
-    rows: Words, d: int, k: int, n: int, on_fuller: bool
-) -> tuple[float, list[tuple[int, int, int, int]]]: ...
