@@ -1,5 +1,6 @@
 """How results print, in a terminal and in a notebook."""
 
+import textwrap
 from collections.abc import Sequence
 from decimal import (
     MAX_EMAX,
@@ -10,9 +11,13 @@ from decimal import (
     Context,
     Decimal,
 )
+from numbers import Rational
 from typing import Any, NamedTuple
 
 import numpy as np
+
+_LONGEST_BITS = 200
+_LINE_WIDTH = 100
 
 
 class Section(NamedTuple):
@@ -22,6 +27,8 @@ class Section(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
     note: str = ""
+    # Whether a terminal gets the note as a paragraph, rather than as one line.
+    wrap: bool = False
 
 
 Table = Section  # REMOVE
@@ -39,6 +46,12 @@ def plain(value: object, rounding: str = ROUND_HALF_EVEN, digits: int = 6) -> st
     if isinstance(value, float | np.floating):
         # From the shortest decimal that names this float, so that 0.1 rounds up to 0.1.
         return rounded(Decimal(repr(float(value))), rounding, digits)
+    if isinstance(value, Rational):
+        top, bottom = int(value.numerator), int(value.denominator)
+        # Nobody reads hundreds of digits, and `str` refuses thousands.
+        if max(abs(top), bottom).bit_length() > _LONGEST_BITS:
+            ratio = Context(digits, rounding, MIN_EMIN, MAX_EMAX).divide(top, bottom)
+            return f"about {rounded(ratio, rounding, digits)}"
     if isinstance(value, np.ndarray):
         formatter: Any = {"all": lambda cell: plain(cell, rounding, digits)}
         return " ".join(np.array2string(value, threshold=6, formatter=formatter).split())
@@ -67,7 +80,10 @@ def _as_text(section: Section) -> str:
     rows = [[plain(cell) for cell in row] for row in (section.header, *section.rows) if row]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return "\n".join(filter(None, [plain(section.title), *lines, plain(section.note)]))
+    note = plain(section.note)
+    if section.wrap:
+        note = textwrap.fill(note, _LINE_WIDTH, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(filter(None, [plain(section.title), *lines, note]))
 
 
 def _as_html(section: Section) -> str:
@@ -81,12 +97,12 @@ def _as_html(section: Section) -> str:
         inner = "".join(f'<{tag} style="text-align:left">{text(c)}</{tag}>' for c in cells)
         return f"<tr>{inner}</tr>" if cells else ""
 
-    body = "".join(line("td", row) for row in section.rows)
+    head, body = line("th", section.header), "".join(line("td", row) for row in section.rows)
+    table = f"<table><thead>{head}</thead><tbody>{body}</tbody></table>" if head or body else ""
     return (
         '<div class="tex2jax_ignore mathjax_ignore">'
         f"<p><b>{text(section.title)}</b></p>"
-        f"<table><thead>{line('th', section.header)}</thead><tbody>{body}</tbody></table>"
-        f"<p>{text(section.note)}</p></div>"
+        f"{table}<p>{text(section.note)}</p></div>"
     )
 
 
