@@ -1,8 +1,11 @@
 """Data as users hold it gives the result of clean data, or a message that names the cause."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import sparse
 from sklearn.compose import make_column_selector, make_column_transformer
@@ -112,6 +115,46 @@ def test_mixed_frames_reach_a_pipeline_with_their_names_and_types():
     assert run(frame, learner=by_type.set_output(transform="pandas")) == clean
     assert run(pl.DataFrame(columns), learner=pipeline(["size"], ["colour"])) == clean
     assert run(frame.to_numpy().tolist(), learner=pipeline([0], [1])) == clean
+
+
+@pytest.mark.parametrize("form", [list, pd.Series, lambda words: pa.chunked_array([words])])
+def test_one_long_text_does_not_pad_the_others(form):
+    words = form(["hello"] * 1999 + ["x" * 20_000])
+
+    def learner(X, y, rng):
+        return lambda queries: ["hello"] * len(queries)
+
+    def risk():
+        problem = Population(words, words)
+        return decompose(learner, problem, KeepCells(words), 5, 2, rng=0).risk.value
+
+    assert risk() == 1 / 2000  # And its imports are done.
+    tracemalloc.start()
+    try:
+        risk()
+        assert tracemalloc.get_traced_memory()[1] < 5e6  # Padded, one copy takes 160 MB.
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    "form",
+    [pd.Series, pl.Series, lambda x: pa.chunked_array([x]), lambda x: pa.table({"x": x})],
+)
+def test_series_and_arrow_tables_keep_their_kind(form):
+    def outcome(form):
+        def learner(X, y, rng):
+            assert type(X) is type(form(Y))
+            predictor = nearest(np.asarray(X).ravel(), y, rng)
+            return lambda queries: predictor(np.asarray(queries).ravel())
+
+        def draw(n, rng):
+            return form(values := rng.random(n)), values > 0.5
+
+        problems = Population(form(X[:, 0].copy()), Y), Distribution(draw, test_size=9)
+        return [decompose(learner, each, KeepRows(2), 5, 3, rng=0) for each in problems]
+
+    assert outcome(form) == outcome(np.asarray)
 
 
 def test_joined_rows_stay_categorical():

@@ -7,25 +7,16 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 
 from fastgen._util.arguments import instance, whole
-from fastgen.surrogates._data import (
-    Data,
-    Labels,
-    Rows,
-    as_data,
-    as_labels,
-    index_of,
-    require_aligned,
-    stack,
-    take,
-)
+from fastgen._util.containers import index_of, require_aligned
+from fastgen.surrogates._data import Data, Labels, Rows, as_data, as_labels, stack, take
 from fastgen.surrogates._problems import (
     Population,
     PopulationSample,
     Problem,
     Sample,
     function,
+    pick,
 )
-from fastgen.surrogates._steps import pick, pick_within
 
 Alteration: TypeAlias = Callable[[Any, Labels, np.random.Generator], tuple[Any, Any]]
 
@@ -123,7 +114,8 @@ class KeepCells(Surrogate):
 
     def _redraw(self, sample: Sample, rng: np.random.Generator) -> Data:
         sample = cast(PopulationSample, sample)
-        return sample.problem._take(pick_within(sample.rows, self._spans, self._members, rng))
+        first, sizes = self._spans.take(sample.rows, 0).T
+        return sample.problem._take(self._members.take(first + pick(sizes, sample.n, rng)))
 
     def _kept(self, samples: Rows) -> Rows:
         return self._codes[samples]

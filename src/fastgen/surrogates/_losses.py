@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastgen._util.arguments import shown, unmasked, value_range
-from fastgen.surrogates._data import Labels, as_labels, lend
+from fastgen.surrogates._data import Labels, as_labels, protected
 
 LossLike: TypeAlias = str | Callable[[Labels, Labels], ArrayLike]
 
@@ -59,7 +59,6 @@ class Loss:
         self._loss = loss
         self._stated = None if loss_range is None else value_range("loss_range", loss_range)
         self.range = self._stated or ((0.0, 1.0) if loss == "zero_one" else None)
-        self.counts_errors = loss == "zero_one" and loss_range is None
         self.name = loss if isinstance(loss, str) else getattr(loss, "__name__", "custom")
 
     def check_labels(self, name: str, y: Labels) -> None:
@@ -80,7 +79,7 @@ class Loss:
         if isinstance(self._loss, str):
             losses = (_zero_one if self._loss == "zero_one" else _squared)(y, predicted)
         else:
-            losses = unmasked("the loss's result", self._loss(lend(y), predicted))
+            losses = unmasked("the loss's result", self._loss(protected(y), predicted))
             if losses.shape not in ((len(y),), (len(y), 1)):
                 raise ValueError(
                     f"the {self.name} loss must return one value for each of {len(y)} rows, "

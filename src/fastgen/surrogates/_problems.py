@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fastgen._util.arguments import real, shown, whole
+from fastgen._util.containers import index_of
 from fastgen._util.estimators import predict
-from fastgen.surrogates._data import Data, Labels, Rows, as_data, index_of, lend, take
+from fastgen.surrogates._data import Data, Labels, Rows, as_data, protected, take
 from fastgen.surrogates._losses import Loss, LossLike
-from fastgen.surrogates._steps import error_rates, pick
 
 
 def function(name: str, value: Any, form: str) -> Any:
@@ -18,6 +18,12 @@ def function(name: str, value: Any, form: str) -> Any:
     if not callable(value):
         raise TypeError(f"{name} must be a function {form}, got {shown(value)}")
     return value
+
+
+def pick(sizes: int | Rows, count: int, rng: np.random.Generator) -> Rows:
+    """`count` uniform positions, each below its size."""
+    # A double below 1 times a size below 2**53 never rounds up to the size.
+    return (rng.random(count) * sizes).astype(np.intp)
 
 
 def _position(rng: Any) -> tuple[Any, int]:
@@ -82,11 +88,11 @@ class Population:
         return PopulationSample(self, pick(len(self._y), n, rng))
 
     def _predict(self, predictor: Any) -> Any:
-        return predict(predictor, lend(self._X))
+        return predict(predictor, protected(self._X))
 
     def _row_bytes(self) -> int:
         """Roughly the size of a row."""
-        stored = getattr(self._X, "nnz", None) or math.prod(self._X.shape)
+        stored = getattr(self._X, "nnz", None) or math.prod(getattr(self._X, "shape", [len(self)]))
         return 8 + 8 * int(stored) // len(self)
 
 
@@ -166,8 +172,6 @@ class PopulationSample:
     def risks(self, predictor: Any) -> tuple[float, float]:
         """L_D and L_S. The losses on S are among those on the population."""
         loss, y, predictions = self.problem._loss, self.problem._y, self.problem._predict(predictor)
-        if loss.counts_errors and (rates := error_rates(predictions, y, self.rows)):
-            return rates
         losses = loss(y, loss.read(y, predictions))
         return loss.mean(losses), loss.mean(losses.take(self.rows))
 
@@ -181,7 +185,7 @@ class DistributionSample:
     def data(self) -> Data:
         """A copy of S, which the receiver may change."""
         X, y = self._train
-        return X.copy() if type(X) is np.ndarray else lend(X), y.copy()
+        return X.copy() if type(X) is np.ndarray else protected(X), y.copy()
 
     def risks(self, predictor: Any) -> tuple[float, float]:
         """L_D and L_S."""
@@ -194,7 +198,7 @@ class DistributionSample:
 
     def _mean_loss(self, predictor: Any, X: Any, y: Labels) -> float:
         loss = self.problem._loss
-        return loss.mean(loss(y, loss.read(y, predict(predictor, lend(X)))))
+        return loss.mean(loss(y, loss.read(y, predict(predictor, protected(X)))))
 
 
 Problem: TypeAlias = Population | Distribution
