@@ -1,87 +1,127 @@
 """Fails if the working tree is slower than a revision: `compare.py REVISION [FILE ...]`.
 
-Both are built afresh, and take turns at the working tree's benchmarks. Noise only adds time, so
-each side keeps its best. A case that looks slower is timed again until it clears or has run out of
-rounds, so only a slowdown that shows every time fails.
+Each round times both builds in fresh processes, in an order that a coin picks. The working tree
+loses a round if it takes over `TOLERANCE` times as long as the revision. Unless it really is that
+much slower, it loses no more often than it wins, however busy the machine is. `fastgen.gate` tests
+that, and rounds go on for the benchmarks that it cannot yet decide.
 """
 
 import json
-import math
+import os
+import random
 import shutil
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
+from collections import defaultdict
+from statistics import median
 
-from run import BENCH, benchmark_files, run_pytest
+from run import BENCH, RESULTS, benchmark_files, run_pytest
 from table import duration
 
-SLOWDOWN = 1.15
-ROUNDS = 8
+import fastgen
+
+TOLERANCE = 1.1
+FALSE_ALARMS = 0.05
+# A benchmark may be called slower only after these rounds, which share FALSE_ALARMS.
+LOOKS = (12, 20, 30, 45)
+# The chance, at each round, of clearing a benchmark that is slower.
+MISSES = 0.02
+ROOT = BENCH.parent
+COMPILED = ["setup.py", *(f"src/*.{suffix}" for suffix in ("pyx", "pxd", "pxi", "c", "h"))]
 
 
-def check_out(revision, directory):
-    directory.mkdir()
-    archive = subprocess.run(["git", "archive", revision], cwd=BENCH.parent, stdout=subprocess.PIPE)
-    if archive.returncode:
-        sys.exit(f"cannot check out {revision!r}")
-    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=directory, check=True)
+def git(*arguments, check=True):
+    done = subprocess.run(["git", *arguments], cwd=ROOT, stdout=subprocess.PIPE)
+    if check and done.returncode:
+        sys.exit(f"git {' '.join(arguments)} failed")
+    return done
 
 
-def build(directory):
-    print(f"Building {directory.name}", file=sys.stderr)
-    command = [sys.executable, "setup.py", "--quiet", "build_ext", "--inplace"]
-    subprocess.run(command, cwd=directory, check=True, stdout=subprocess.DEVNULL)
+def built(revision):
+    """A built copy of `revision`, which is kept for the next run."""
+    commit = git("rev-parse", "--verify", f"{revision}^{{commit}}").stdout.decode().strip()
+    directory = RESULTS / "builds" / f"{commit}-{sys.implementation.cache_tag}"
+    if (directory / "built").exists():
+        return directory
+    directory.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["tar", "-x"], input=git("archive", commit).stdout, cwd=directory, check=True)
+    if git("diff", "--quiet", commit, "--", *COMPILED, check=False).returncode:
+        print(f"Compiling {revision}", file=sys.stderr)
+        command = [sys.executable, "setup.py", "--quiet", "build_ext", "--inplace"]
+        subprocess.run(command, cwd=directory, check=True, stdout=subprocess.DEVNULL)
+    else:
+        for library in (ROOT / "src").rglob("*.so"):
+            shutil.copy(library, directory / library.relative_to(ROOT))
+    (directory / "built").touch()
+    return directory
 
 
-def time_build(directory, targets):
-    """({benchmark: seconds}, the finished process)."""
-    output = directory / "times.json"
-    output.unlink(missing_ok=True)
+def time_build(directory, targets, output):
+    """{benchmark: seconds} for the build in `directory`, on the working tree's benchmarks."""
     environment = {"PYTHONPATH": str(directory / "src"), "BENCH_PEERS": "0"}
-    done = run_pytest(
-        [*targets, "--continue-on-collection-errors"], output, environment, seconds=0.2
-    )
-    saved = output.read_text() if output.exists() else ""
+    options = ["--continue-on-collection-errors"]
+    done = run_pytest([*targets, *options], output, environment, seconds=0.1)
+    if done.returncode and directory == ROOT:  # The revision may lack a new function.
+        sys.exit(done.stdout + done.stderr)
+    saved = output.read_text("utf-8") if output.exists() else ""
     records = json.loads(saved)["benchmarks"] if saved else []
-    return {record["fullname"]: record["stats"]["min"] for record in records}, done
+    return {record["fullname"]: record["stats"]["min"] for record in records}
 
 
-def compare(base, head, targets):
-    """The best times of both, by benchmark, and the benchmarks that are slower."""
-    best = {base: {}, head: {}}
-    for round_number in range(ROUNDS):
-        print(f"Round {round_number + 1}: {len(targets)} to time", file=sys.stderr)
-        for directory in (base, head)[:: -1 if round_number % 2 else 1]:
-            times, done = time_build(directory, targets)
-            if done.returncode and directory is head:  # The base may lack a new function.
-                sys.exit(done.stdout + done.stderr)
-            for name, seconds in times.items():
-                best[directory][name] = min(seconds, best[directory].get(name, math.inf))
-        both = {
-            name: (best[base][name], new) for name, new in best[head].items() if name in best[base]
-        }
-        if not both:
+def verdict(pairs, benchmarks):
+    """The verdict on one of this many benchmarks, from its (old, new) times so far."""
+    lost = [new > TOLERANCE * old for old, new in pairs]
+
+    def test(delta):
+        won = [not each for each in lost]
+        return fastgen.gate(lost, won, margin=0, higher_is_better=False, delta=delta).verdict
+
+    if len(pairs) in LOOKS and test(FALSE_ALARMS / (benchmarks * len(LOOKS))) == "fail":
+        return "SLOWER"
+    return "not slower" if test(MISSES) == "pass" else "inconclusive"
+
+
+def compare(timer, targets):
+    """{benchmark: (verdict, pairs of times)}. `timer(side, targets, round)` times one build."""
+    pairs, verdicts = defaultdict(list), {}
+    for number in range(1, LOOKS[-1] + 1):
+        times = {side: timer(side, targets, number) for side in random.sample(["old", "new"], 2)}
+        shared = [name for name in times["new"] if name in times["old"]]
+        if not shared:
             sys.exit("no benchmark ran on both builds")
-        targets = [name for name, (old, new) in both.items() if new > SLOWDOWN * old]
+        for name in shared:
+            pairs[name].append((times["old"][name], times["new"][name]))
+        verdicts |= {name: verdict(pairs[name], len(pairs)) for name in shared}
+        targets = [name for name in shared if verdicts[name] == "inconclusive"]
         if not targets:
             break
-    return both, targets
+    return {name: (verdicts[name], pairs[name]) for name in pairs}
 
 
 def main(revision, *names):
-    with tempfile.TemporaryDirectory() as scratch:
-        base, head = Path(scratch, "base"), Path(scratch, "head")
-        check_out(revision, base)
-        shutil.copytree(BENCH.parent, head, ignore=shutil.ignore_patterns(".*", "build", "*.so"))
-        build(base)
-        build(head)
-        both, slower = compare(base, head, benchmark_files(names))
-    for name, (old, new) in both.items():
-        verdict = "SLOWER" if name in slower else ""
-        print(f"{duration(old):>9} -> {duration(new):>9}  {new / old:5.2f}  {verdict:6}  {name}")
-    print(f"{len(slower)} of {len(both)} are over {SLOWDOWN - 1:.0%} slower than {revision}.")
-    return bool(slower)
+    builds = {"old": built(revision), "new": ROOT}
+    kept = RESULTS / "compare"
+    shutil.rmtree(kept, ignore_errors=True)
+    kept.mkdir()
+
+    def timer(side, targets, number):
+        print(f"Round {number}, {side}: {len(targets)} to time", file=sys.stderr)
+        return time_build(builds[side], targets, kept / f"{number:02}-{side}.json")
+
+    results = compare(timer, benchmark_files(names))
+    summary = {name: {"verdict": said, "seconds": pairs} for name, (said, pairs) in results.items()}
+    (kept / "verdicts.json").write_text(json.dumps(summary, indent=1), "utf-8")
+    for name, (said, pairs) in results.items():
+        old, new = (duration(median(side)) for side in zip(*pairs, strict=True))
+        ratio = median(new / old for old, new in pairs)
+        print(f"{old:>9} -> {new:>9}  {ratio:5.2f}  {len(pairs):2} rounds  {said:12}  {name}")
+    verdicts = [said for said, _ in results.values()]
+    print(
+        f"{verdicts.count('SLOWER')} slower than {revision} by over {TOLERANCE - 1:.0%}, "
+        f"{verdicts.count('not slower')} not slower, {verdicts.count('inconclusive')} inconclusive."
+        f" The times are in {os.path.relpath(kept)}."
+    )
+    return "SLOWER" in verdicts
 
 
 if __name__ == "__main__":
