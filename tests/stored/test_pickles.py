@@ -3,7 +3,11 @@
 `python tests/stored/test_pickles.py` writes this version's file. Never rewrite a released one.
 """
 
+import io
 import pickle
+import subprocess
+import sys
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -50,23 +54,91 @@ def objects():
     }
 
 
-def contents(value):
-    if isinstance(value, hc.Tracker):
-        return value.occupancy(), value.pair_counts()
-    if isinstance(value, hc.Interpolator | hc.Surrogate):
-        return value.sample, value.empirical_risk(value.sample.antipodes())
-    if isinstance(value, fastgen.BitMatrix):
-        return value.to_array().tolist()
-    return value if isinstance(value, hc.Sample) else repr(value)
+class Record:
+    """Stands in for a class of fastgen's, and keeps what the file says about an object."""
+
+    def __setstate__(self, state):
+        self.state = state
+
+    @classmethod
+    def from_words(cls, words, d):
+        sample = cls()
+        sample.state = {"words": words, "d": d}
+        return sample
+
+
+class RawUnpickler(pickle.Unpickler):
+    """Reads a file without running any of fastgen."""
+
+    def find_class(self, module, name):
+        if module.partition(".")[0] != "fastgen":
+            return super().find_class(module, name)
+        return type(name, (Record,), {"module": module})
+
+
+def assert_holds(opened, raw, where):
+    if isinstance(raw, type):  # A function.
+        assert opened.__name__ == raw.__name__, where
+    elif type(raw).__name__ == "Tracker":
+        points = np.repeat(raw.state["points"], raw.state["counts"].astype(int), axis=0)
+        sample = hc.Sample.from_words(points, raw.state["d"])
+        assert opened.occupancy() == sample.occupancy(raw.state["k"]), where
+        opened.remove(sample)
+        assert opened.n == 0, where
+    elif isinstance(raw, Record):
+        # A table is rebuilt from its data, and is checked by what it computes.
+        if not raw.module.endswith("tables"):
+            assert type(opened).__name__ == type(raw).__name__, where
+            for field, value in raw.state.items():
+                assert_holds(getattr(opened, field), value, f"{where}.{field}")
+    elif isinstance(raw, tuple | list):
+        for pair in zip(opened, raw, strict=True):
+            assert_holds(*pair, where)
+    else:
+        np.testing.assert_equal(opened, raw, where)
+
+
+def opened(name):
+    return pickle.loads((HERE / f"{name}.pickle").read_bytes())
 
 
 @pytest.mark.parametrize("path", sorted(HERE.glob("*.pickle")), ids=lambda path: path.stem)
 def test_a_released_pickle_opens_whole(path):
-    stored, fresh = pickle.loads(path.read_bytes()), objects()
+    stored, raw = opened(path.stem), RawUnpickler(io.BytesIO(path.read_bytes())).load()
+    assert stored.keys() == raw.keys()
     for name, value in stored.items():
-        assert contents(value) == contents(fresh[name]), name
-    stored["wide tracker"].remove(stored["sample"])
-    assert stored["wide tracker"].n == 0
+        assert repr(pickle.loads(pickle.dumps(value))) == repr(value)
+        assert_holds(value, raw[name], name)
+
+
+def test_a_released_pickle_opens_before_fastgen_is_imported():
+    code = "import pickle, sys; print(pickle.load(open(sys.argv[1], 'rb'))['certificate'].n)"
+    assert int(subprocess.check_output([sys.executable, "-c", code, HERE / "0.1.0.pickle"])) == 40
+
+
+def test_stored_inputs_still_compute():
+    stored = opened("0.1.0-more")
+    for ball in "linear ball", "ball of columns", "kernel ball":
+        assert rademacher.exact(stored[ball]) == pytest.approx(5)
+    assert rademacher.exact(stored["stumps"]) == pytest.approx(31 / 48)
+    assert stored["Chernoff"].radius(0.05) == pytest.approx(np.log(20) ** 0.5)
+    fresh = surrogates.Population(np.arange(3), [False, True, True])
+    for name, kept in {
+        "kept rows": surrogates.KeepRows(1),
+        "kept cells": surrogates.KeepCells([0, 1, 1]),
+    }.items():
+        got = fastgen.decompose(majority, stored["population"], stored[name], 3, 9, rng=0)
+        assert got.risk == fastgen.decompose(majority, fresh, kept, 3, 9, rng=0).risk
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_frame_in_a_stored_class_is_read_again(library):
+    # Frames' own pickles change with their library, so no file holds one.
+    frame = pytest.importorskip(library).DataFrame({"a": [3, 0], "b": [0, 4.0]})
+    kind = getattr(import_module("fastgen._tables"), f"_{library.title()}Table")
+    table = kind.__new__(kind)
+    table.__setstate__({"name": "X", "_data": frame, "n": 2, "m": 2, "array": None})
+    assert rademacher.exact(rademacher.LinearBall(table, 2)) == pytest.approx(5)
 
 
 def test_this_version_has_its_file():

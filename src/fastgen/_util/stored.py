@@ -10,18 +10,26 @@ from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
-MOVED = {"fastgen._certify": "fastgen", "fastgen._certify._certificate": "fastgen"}
+_TABLE = "fastgen._util.tables.InputTable"
+# {old module: {old name: where it is now}}
+MOVED = {
+    "fastgen._certify": {},
+    "fastgen._certify._certificate": {"Certificate": "fastgen.Certificate"},
+    "fastgen._tables": dict.fromkeys(
+        ("InputTable", "_PandasTable", "_PolarsTable", "_NamedColumns"), _TABLE
+    ),
+}
 
 
 def publish(module: str, values: Iterable[object]) -> None:
-    """Make the classes among `values` name the public `module` as their home."""
+    """Make the private modules' classes among `values` name the public `module` as their home."""
     for value in values:
-        if isinstance(value, type) and "._" in value.__module__:
+        if isinstance(value, type) and value.__module__.startswith(f"{module}._"):
             value.__module__ = module
 
 
 class _MovedModules:
-    """The last resort of `import`: a module that reads its names from their new home."""
+    """The last resort of `import`: it makes a module that holds what was moved away."""
 
     @classmethod
     def find_spec(cls, name: str, *_: object) -> ModuleSpec | None:
@@ -33,8 +41,9 @@ class _MovedModules:
 
     @staticmethod
     def exec_module(module: ModuleType) -> None:
-        home = import_module(MOVED[module.__name__])
-        vars(module)["__getattr__"] = lambda name: getattr(home, name)
+        for name, path in MOVED[module.__name__].items():
+            home, _, new_name = path.rpartition(".")
+            setattr(module, name, getattr(import_module(home), new_name))
 
 
 sys.meta_path.append(_MovedModules)

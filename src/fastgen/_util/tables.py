@@ -96,6 +96,19 @@ class InputTable:
             self.array = _numbers(cells)
         self._require_exact(lambda cells, converted: converted is not cells)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"name": self.name, "cells": self._cells, "names": self.names, "index": self.index}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Release 0.1.0 stored the caller's own data, with named columns in an object of their own.
+        if "_data" in state:
+            table = read_table(state["name"], state["_data"])
+        elif "_vectors" in state:
+            table = InputTable("X", state["_vectors"], tuple(map(str, state["columns"])))
+        else:
+            table = InputTable(**state)
+        vars(self).update(vars(table))
+
     def _parts(self) -> Iterator[tuple[int, Block, Block]]:
         """(first column, cells, their numbers) for the one array, or for each column."""
         if isinstance(self._cells, list):
