@@ -80,8 +80,13 @@ def assert_holds(opened, raw, where):
     if isinstance(raw, type):  # A function.
         assert opened.__name__ == raw.__name__, where
     elif type(raw).__name__ == "Tracker":
-        points = np.repeat(raw.state["points"], raw.state["counts"].astype(int), axis=0)
-        sample = hc.Sample.from_words(points, raw.state["d"])
+        # One point for each pair of suffixes, with the counts of its suffix and of the opposite.
+        points, counts = (
+            hc.Sample.from_words(raw.state["points"], raw.state["d"]),
+            raw.state["counts"],
+        )
+        both = np.concatenate([points.words, points.antipodes().words])
+        sample = hc.Sample.from_words(both.repeat(counts.T.ravel().astype(int), 0), points.d)
         assert opened.occupancy() == sample.occupancy(raw.state["k"]), where
         opened.remove(sample)
         assert opened.n == 0, where
@@ -134,7 +139,7 @@ def test_stored_inputs_still_compute():
 @pytest.mark.parametrize("library", ["pandas", "polars"])
 def test_a_frame_in_a_stored_class_is_read_again(library):
     # Frames' own pickles change with their library, so no file holds one.
-    frame = pytest.importorskip(library).DataFrame({"a": [3, 0], "b": [0, 4.0]})
+    frame = pytest.importorskip(library).DataFrame({"a": [3, 0], "b": [0.0, 4.0]})
     kind = getattr(import_module("fastgen._tables"), f"_{library.title()}Table")
     table = kind.__new__(kind)
     table.__setstate__({"name": "X", "_data": frame, "n": 2, "m": 2, "array": None})

@@ -96,6 +96,8 @@ def _from_series(value: Any) -> NDArray[Any]:
     present = series.drop_nulls() if has_nulls else series
     if series.dtype == narwhals.Int128:  # NumPy has no such type.
         values = np.array(present.to_list(), object)
+    elif series.dtype == narwhals.String:  # `asarray` would pad all text to the longest.
+        values = present.to_numpy()
     else:
         values = np.asarray(present.to_native())
     if not has_nulls:

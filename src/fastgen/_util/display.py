@@ -18,6 +18,15 @@ import numpy as np
 
 _LONGEST_BITS = 200
 _LINE_WIDTH = 100
+# For `str.translate`: keeps text from being read as TeX.
+TEX = {c: "\\" + c for c in "#$%&_{}"} | {
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
 
 
 class Section(NamedTuple):
@@ -76,7 +85,7 @@ def assumptions(delta: float, *assumed: str) -> str:
     return f"Rigorous at {confidence(delta)} confidence, assuming: {listed}."
 
 
-def _as_text(section: Section) -> str:
+def as_text(section: Section) -> str:
     rows = [[plain(cell) for cell in row] for row in (section.header, *section.rows) if row]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
@@ -86,7 +95,7 @@ def _as_text(section: Section) -> str:
     return "\n".join(filter(None, [plain(section.title), *lines, note]))
 
 
-def _as_html(section: Section) -> str:
+def as_html(section: Section) -> str:
     from html import escape
 
     def text(value: object) -> str:
@@ -104,6 +113,9 @@ def _as_html(section: Section) -> str:
         f"<p><b>{text(section.title)}</b></p>"
         f"{table}<p>{text(section.note)}</p></div>"
     )
+
+
+_as_text, _as_html = as_text, as_html  # REMOVE
 
 
 class Result:
@@ -125,7 +137,7 @@ class Result:
         Result.__post_init__(self)
 
     def __repr__(self) -> str:
-        return "\n\n".join(map(_as_text, self._tables()))
+        return "\n\n".join(map(as_text, self._tables()))
 
     def _repr_html_(self) -> str:
-        return "".join(map(_as_html, self._tables()))
+        return "".join(map(as_html, self._tables()))

@@ -28,6 +28,8 @@
 #define FG_VECTOR(bytes) __attribute__((vector_size(bytes)))
 #define FG_CONVERT(vector, type) __builtin_convertvector(vector, type)
 #define FG_INFINITY __builtin_inf()
+/* Makes the compiler hold `value` in a general register here. */
+#define FG_IN_REGISTER(value) __asm__("" : "+r"(value))
 
 /* Compiles a region for an instruction set, with no per-file compiler flags. */
 #define FG_PRAGMA(text) _Pragma(#text)
@@ -38,6 +40,13 @@
 #else
 #define FG_TARGET_BEGIN(features) FG_PRAGMA(GCC push_options) FG_PRAGMA(GCC target(features))
 #define FG_TARGET_END FG_PRAGMA(GCC pop_options)
+#endif
+
+/* Precedes one function, and compiles it for AVX2 on the CPUs that can have it. */
+#ifdef __x86_64__
+#define FG_FOR_AVX2 __attribute__((target("avx2")))
+#else
+#define FG_FOR_AVX2
 #endif
 
 /* On 64-bit words. The counts of zeros are undefined for 0. */
