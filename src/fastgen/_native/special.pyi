@@ -1,3 +1,5 @@
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,4 +23,34 @@ def union_ends(
     ends: NDArray[np.float64],
     start: int,
     stop: int,
+) -> None: ...
+
+# (wins, losses, n, level) to the lower end for the mean of differences of 0/1 scores.
+paired_lower_end: np.ufunc
+
+def fill_critical_wins(
+    totals: NDArray[np.int64], level: float, critical: NDArray[np.int64]
+) -> None: ...
+def add_moments(block: NDArray[Any], moments: NDArray[np.float64]) -> None: ...
+def merge_moments(moments: NDArray[np.float64], parts: NDArray[np.float64]) -> None: ...
+def mean_ends(
+    bulks: NDArray[np.float64],
+    listed: NDArray[np.float64],
+    shares: NDArray[np.float64] | None,
+    origin: float,
+    is_upper: bool,
+    level: float,
+    is_bet: bool,
+    ends: NDArray[np.float64],
+) -> None: ...
+def decide_pairs(
+    left: NDArray[np.float64],
+    right: NDArray[np.float64],
+    left_sums: NDArray[np.float64],
+    right_sums: NDArray[np.float64],
+    gram: NDArray[np.float64],
+    top: float,
+    levels: NDArray[np.float64],
+    is_bet: bool,
+    wins: NDArray[np.uint8],
 ) -> None: ...

@@ -24,6 +24,14 @@ from fastgen._util.display import Result, Table
 from fastgen.concentration._interval import Interval
 
 
+def subgaussian_radius(sigma: Reals, level: Reals) -> Reals:
+    """σ·√(2·level), which a σ-sub-Gaussian deviation passes with probability exp(−level).
+
+    It also bounds the mean of the largest of exp(level) such deviations.
+    """
+    return scalar_or_array(sigma * np.sqrt(2 * level))
+
+
 @dataclass(frozen=True, repr=False, init=False)
 class SubGaussian(Result):
     """A variable X with ln E exp(t(X − E X)) <= t²σ²/2 for every t.
@@ -68,12 +76,12 @@ class SubGaussian(Result):
 
     def radius(self, delta: ArrayLike = 0.05) -> Reals:
         """σ·√(2 ln(1/delta)), which X − E X exceeds with probability at most `delta`."""
-        return scalar_or_array(self.sigma * np.sqrt(-2 * np.log(deltas(delta))))
+        return subgaussian_radius(self.sigma, -np.log(deltas(delta)))
 
     def interval(self, mean: ArrayLike, delta: ArrayLike = 0.05) -> Interval:
         """The two-sided interval for E X around its observed value, `mean`."""
         centre, delta = reals("mean", mean), deltas(delta)
-        radius = scalar_or_array(self.sigma * np.sqrt(2 * (np.log(2) - np.log(delta))))
+        radius = subgaussian_radius(self.sigma, np.log(2) - np.log(delta))
         return Interval(centre - radius, centre + radius, delta)
 
     def sample_size(self, eps: ArrayLike, delta: ArrayLike = 0.05) -> Any:

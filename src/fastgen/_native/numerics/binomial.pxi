@@ -8,10 +8,15 @@ cimport cython
 from libc.math cimport INFINITY, M_PI, ceil, exp, expm1, fabs, floor, log, log1p, sqrt
 
 
-
 cdef struct Tail:
     double log_mass  # ln P(C = hits)
     double ratio  # P(C >= hits) / P(C = hits)
+
+
+cdef inline double quick_log1p(double x) noexcept nogil:
+    """ln(1 + x) for x > -1, as accurate as the C library's log1p and twice as fast."""
+    cdef double near = 1 + x
+    return log(near) + (x - (near - 1)) / near
 
 
 cdef double _stirling_error(double n) noexcept nogil:
@@ -203,9 +208,3 @@ def top_deviation(double n, double mean, double log_mean, double log_share):
         best = min(best, tau + padding * sides.beyond(tau, high, mirror - 1)[1])
     # Rounding the mean, or n * p, has moved every deviation by a little.
     return best * (1 + 1e-14) + 1e-15 * mean
-cdef inline double quick_log1p(double x) noexcept nogil:
-    """ln(1 + x) for x > -1, as accurate as the C library's log1p and twice as fast."""
-    cdef double near = 1 + x
-    return log(near) + (x - (near - 1)) / near
-
-

@@ -6,7 +6,7 @@ from libc.math cimport INFINITY, expm1, fabs, sqrt
 cdef enum:
     # Sums are taken a block at a time, in lanes, which vectorises and keeps rounding small.
     BLOCK = 1024
-    LANES = 8
+    OLD_LANES = 8
 
 
 def moments(const double[::1] values):
@@ -14,28 +14,28 @@ def moments(const double[::1] values):
     cdef Py_ssize_t start = 0, count, i, j, whole, n = values.shape[0]
     cdef double mean = 0, squares = 0, least = INFINITY, greatest = -INFINITY
     cdef double shift, total, spread, value, step
-    cdef double totals[LANES]
-    cdef double spreads[LANES]
+    cdef double totals[OLD_LANES]
+    cdef double spreads[OLD_LANES]
     cdef const double* block
     with nogil:
         while start < n:
             block = &values[start]
             count = min(<Py_ssize_t>BLOCK, n - start)
-            whole = count - count % LANES
+            whole = count - count % OLD_LANES
             shift = block[0]
             total = spread = 0
-            for j in range(LANES):
+            for j in range(OLD_LANES):
                 totals[j] = spreads[j] = 0
-            for i in range(whole // LANES):
-                for j in range(LANES):
-                    value = block[i * LANES + j] - shift
+            for i in range(whole // OLD_LANES):
+                for j in range(OLD_LANES):
+                    value = block[i * OLD_LANES + j] - shift
                     totals[j] += value
                     spreads[j] += value * value
             for i in range(whole, count):
                 value = block[i] - shift
                 total += value
                 spread += value * value
-            for j in range(LANES):
+            for j in range(OLD_LANES):
                 total += totals[j]
                 spread += spreads[j]
             for i in range(count):

@@ -1,0 +1,124 @@
+"""Tests "the differences z >= -1 have mean at most 0" for many pairs of columns.
+
+The sum of z and the sum of its squares settle most pairs. Only the close ones are read again.
+"""
+
+from libc.math cimport log, log1p, sqrt
+from libc.stdint cimport uint8_t
+from libc.stdlib cimport free
+
+
+cdef (double, double) _rate_bounds(
+    double lead, double squares, double slop, double top, bint is_bet
+) noexcept nogil:
+    """Bounds on the greatest -ln M(s), from the two sums, each within `slop`, and z <= top."""
+    cdef double most = squares + slop, least = max(squares - slop, 0.0), extra, s, fall, low, bend
+    cdef double high = 0
+    if is_bet:
+        extra = sqrt(1 + 2 * lead / most)
+    else:
+        extra = max((2 * lead + most) / (1 + sqrt(1 + most * (2 * lead + most))), 1.0)
+    s = 1 - 1 / extra
+    fall = s * min(1.0, sqrt(most))
+    bend = 0.5 / (1 - fall) if fall < 0.01 else (-fall - log1p(-fall)) / (fall * fall)
+    low = s * (lead - slop) - s * s * most * bend
+    lead += slop
+    if not is_bet:
+        # The extra weight's ln(1 - s), and its tangent.
+        high = -log(extra)
+        low += high
+        high += s * extra
+        lead = max(lead - extra, 0.0)
+    bend = 2 / 3. * min(top, sqrt(most))
+    s = 1
+    if 2 * bend * lead < least:
+        fall = sqrt(1 - 2 * bend * lead / least)
+        s = min(2 * lead / (least * fall * (1 + fall)), 1.0)
+    return low, high + s * lead - s * s * least / (2 * (1 + bend * s))
+
+
+cdef double _log_p_of_pair(
+    const double* first,
+    const double* second,
+    Py_ssize_t n,
+    double s,
+    bint is_bet,
+    double* values,
+) noexcept nogil:
+    """An upper bound on ln p. The search for the saddle point starts at s."""
+    cdef double tolerance = 1e-7 if is_bet else 5e-4, precision = 1e-5 if is_bet else 0.2
+    cdef double bound, slack
+    cdef Axis axis = Axis(-1, 1)
+    cdef Terms terms = _no_terms(is_bet)
+    cdef Tilt at
+    cdef Py_ssize_t count = 0, i
+    for i in range(n):
+        values[i] = first[i] - second[i]
+    cdef Moments moments = _moments_of(values, n)
+    _set_bulk(&terms, &moments, axis)
+    at.t, at.s = 1, s
+    _find_saddle(&terms, &at, precision)
+    bound, slack = _log_p_value(&terms, &at, tolerance)
+    if slack < 3 * tolerance:
+        return bound
+    # Ties weigh nothing.
+    for i in range(n):
+        values[count] = values[i]
+        count += values[i] != 0
+    terms = _no_terms(is_bet)
+    _set_listed(&terms, values, NULL, count, axis, values + n)
+    _find_saddle(&terms, &at, precision)
+    return _log_p_value(&terms, &at, tolerance)[0] + 1e-14 * n
+
+
+def decide_pairs(
+    const double[:, ::1] left,
+    const double[:, ::1] right,
+    const double[:, :] left_sums,
+    const double[:, :] right_sums,
+    const double[:, :] gram,
+    double top,
+    const double[::1] levels,
+    bint is_bet,
+    uint8_t[:, :, :] wins,
+):
+    """Set wins[k, i, j] where z = left[i] - right[j] has a positive mean at levels[k].
+
+    Every z is in [-1, top], and `wins` starts as zeros. The sums hold each row's total and its sum
+    of squares, and `gram` is left @ right.T.
+    """
+    cdef Py_ssize_t rows = left.shape[0], columns = right.shape[0], n = left.shape[1], i, j, k
+    cdef Py_ssize_t count = levels.shape[0]
+    if (
+        (wins.shape[0], wins.shape[1], wins.shape[2]) != (count, rows, columns)
+        or (gram.shape[0], gram.shape[1], right.shape[1]) != (rows, columns, n)
+        or (left_sums.shape[0], left_sums.shape[1]) != (rows, 2)
+        or (right_sums.shape[0], right_sums.shape[1]) != (columns, 2)
+    ):
+        raise ValueError("the arrays of decide_pairs must agree in shape")
+    # A p-value of exp(-level) needs a rate of at least this.
+    cdef double[::1] needed = levels.copy()
+    for k in range(count):
+        if not is_bet:
+            needed[k] = levels[k] - 1 - log(levels[k]) if levels[k] > 1 else 0
+    cdef double* scratch = _new_scratch(n)
+    cdef double lead, norms, squares, low, high
+    cdef bint is_read
+    with nogil:
+        for i in range(rows):
+            for j in range(columns):
+                lead = left_sums[i, 0] - right_sums[j, 0]
+                if lead <= 0:
+                    continue
+                norms = left_sums[i, 1] + right_sums[j, 1]
+                squares = max(norms - 2 * gram[i, j], 0.0)
+                low, high = _rate_bounds(lead, squares, 1e-15 * n * (n + norms), top, is_bet)
+                is_read = False
+                for k in range(count):
+                    if low < levels[k] and high >= needed[k] and not is_read:
+                        is_read = True
+                        low = max(low, -_log_p_of_pair(
+                            &left[i, 0], &right[j, 0], n, _first_tilt(lead, squares), is_bet, scratch
+                        ))
+                    wins[k, i, j] = low >= levels[k]
+    free(scratch)

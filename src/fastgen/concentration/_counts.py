@@ -1,0 +1,82 @@
+"""Ends and tests for 0/1 scores, many at a time. `level` is ln(1/alpha) for one end."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastgen._native.special import fill_critical_wins, lower_end, paired_lower_end, upper_end
+from fastgen._util.arrays import Floats
+from fastgen._util.broadcasting import Reals, scalar_or_array
+from fastgen._util.parallel import run_kernel
+
+SECONDS_PER_COUNT = 5e-7
+SECONDS_PER_PAIRED_COUNT = 2e-6
+
+
+def seconds_per_count(n: Reals) -> float:
+    """The time that a binomial tail may take. Near the mean it grows as the cube root of n."""
+    largest = n if isinstance(n, float | int) else float(np.max(n, initial=1))
+    return SECONDS_PER_COUNT * (1 + float(largest ** (1 / 3)) / 10)
+
+
+def in_chunks(
+    kernel: np.ufunc, seconds: float, *arguments: Reals, workers: int | None = None
+) -> Reals:
+    """`kernel(*arguments)`, at `seconds` an element, in chunks between which Ctrl-C is seen."""
+    cases = np.broadcast(*arguments)
+    if cases.size <= 16:
+        return scalar_or_array(kernel(*arguments))
+    out = np.empty(cases.size)
+    spread = [np.broadcast_to(a, cases.shape) if np.ndim(a) else a for a in arguments]
+
+    def fill(start: int, stop: int) -> None:
+        kernel(*(a.flat[start:stop] if np.ndim(a) else a for a in spread), out=out[start:stop])
+
+    run_kernel(fill, cases.size, cases.size * seconds, workers)
+    return out.reshape(cases.shape)
+
+
+def count_ends(
+    ones: ArrayLike, n: int, level: float, workers: int | None = None
+) -> tuple[Floats, Floats]:
+    """The Clopper–Pearson ends for each count of ones among `n`."""
+    counts = np.asarray(ones, np.float64)
+    if counts.size > n + 1:
+        # There are fewer possible counts than models.
+        places = counts.astype(np.intp)
+        lows, highs = count_ends(np.arange(places.max() + 1), n, level, workers)
+        return lows[places], highs[places]
+    seconds = seconds_per_count(n)
+    low, high = (
+        np.asarray(in_chunks(end, seconds, counts, float(n), level, workers=workers))
+        for end in (lower_end, upper_end)
+    )
+    return low, high
+
+
+def paired_low(wins: ArrayLike, losses: ArrayLike, n: int, level: float) -> Floats:
+    """The lower end for the mean of `n` differences, of which `wins` are 1 and `losses` are -1.
+
+    It is positive exactly when `wins` reaches `critical_wins`. Swap the counts and negate it for
+    the upper end.
+    """
+    # As complex numbers, equal pairs are found by one sort.
+    pairs = np.asarray(np.asarray(wins) + 1j * np.asarray(losses))
+    distinct, places = np.unique(pairs.ravel(), return_inverse=True)
+    seconds = SECONDS_PER_PAIRED_COUNT * (1 + (n * level) ** 0.5 / 20)
+    ends: Floats = in_chunks(paired_lower_end, seconds, distinct.real, distinct.imag, n, level)
+    return ends[places].reshape(pairs.shape)
+
+
+def critical_wins(totals: ArrayLike, level: float) -> NDArray[np.int64]:
+    """For each wins + losses, the least wins at which the exact sign test rejects.
+
+    Where there is none, the total plus 1. Rising totals are quickest.
+    """
+    given = np.asarray(totals, np.int64)
+    flat, critical = given.ravel(), np.empty(given.size, np.int64)
+
+    def fill(start: int, stop: int) -> None:
+        fill_critical_wins(flat[start:stop], level, critical[start:stop])
+
+    run_kernel(fill, flat.size, flat.size * SECONDS_PER_COUNT, None)
+    return critical.reshape(given.shape)

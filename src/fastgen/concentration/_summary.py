@@ -1,0 +1,88 @@
+"""One pass over a table gives each column's mean, its extremes, and what its interval needs."""
+
+from contextlib import closing
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastgen._native.special import add_moments, merge_moments
+from fastgen._util.arrays import Floats
+from fastgen._util.parallel import map_kernel
+from fastgen._util.tables import Block, InputTable
+
+SECONDS_PER_CELL = 1e-9
+# The layout of `Moments` in _native/numerics/moments.pxi, and its least span.
+_LEAST, _GREATEST, _MIXED, _COUNT, _SUM, _SQUARES = range(6)
+_FIELDS = 10
+_LEAST_SPAN = 1e-300
+_KERNEL_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
+
+
+class Summary(NamedTuple):
+    """The columns of a table of `n` rows. One that holds NaN or infinity has a mean of NaN."""
+
+    n: int
+    moments: Floats
+
+    @property
+    def least(self) -> Floats:
+        return self.moments[:, _LEAST]
+
+    @property
+    def greatest(self) -> Floats:
+        return self.moments[:, _GREATEST]
+
+    @property
+    def two_valued(self) -> NDArray[Any]:
+        """Whether every value is the least or the greatest."""
+        return np.equal(self.moments[:, _MIXED], 0)  # type: ignore[no-any-return]
+
+    @property
+    def mean(self) -> Floats:
+        with np.errstate(all="ignore"):
+            mean = self.least + self._span() * (self.moments[:, _SUM] / self.n)
+        return np.minimum(mean, self.greatest)
+
+    @property
+    def deviation(self) -> Floats:
+        """The root of the mean squared distance from the mean."""
+        first, second = self.moments[:, _SUM] / self.n, self.moments[:, _SQUARES] / self.n
+        with np.errstate(all="ignore"):
+            return self._span() * np.sqrt(np.maximum(second - first * first, 0))
+
+    def within(self, low: float, high: float) -> bool:
+        """Whether every value is a number in [low, high]."""
+        is_finite = np.isfinite(self.moments[:, _SUM]).all()
+        return bool(is_finite and low <= self.least.min() and self.greatest.max() <= high)
+
+    def _span(self) -> Floats:
+        return np.maximum(self.greatest - self.least, _LEAST_SPAN)
+
+
+def no_moments(m: int) -> Floats:
+    """The moments of `m` empty columns."""
+    return np.zeros((m, _FIELDS))
+
+
+def block_moments(block: Block) -> Floats:
+    """The moments of each column of a block of any numeric dtype."""
+    moments = no_moments(block.shape[1])
+    is_usable = block.dtype in _KERNEL_FLOATS and block.flags.aligned
+    add_moments(block if is_usable else block.astype(np.float64), moments)
+    return moments
+
+
+def summarize(table: InputTable, workers: int | None = None) -> Summary:
+    """Read a table that is not empty. Its values are not checked: ask `within`."""
+    tiles = table.tiles()
+    if len(tiles) == 1:
+        return Summary(table.n, block_moments(table.block(*tiles[0])))
+    seconds = table.n * table.m * SECONDS_PER_CELL
+    parts = map_kernel(lambda tile: block_moments(table.block(*tile)), tiles, seconds, workers)
+    moments = no_moments(table.m)
+    # Parts are merged in a fixed order, so that the sums do not depend on the threads.
+    with closing(parts):
+        for (_, columns), part in zip(tiles, parts, strict=True):
+            merge_moments(moments[columns], part)
+    return Summary(table.n, moments)
