@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastgen._native.special import fill_critical_wins, lower_end, paired_lower_end, upper_end
+from fastgen._native.special import entropy_lower_end, fill_critical_wins, lower_end, paired_lower_end, upper_end
 from fastgen._util.arrays import Floats
 from fastgen._util.broadcasting import Reals, scalar_or_array
 from fastgen._util.parallel import run_kernel
@@ -36,21 +36,24 @@ def in_chunks(
 
 
 def count_ends(
-    ones: ArrayLike, n: int, level: float, workers: int | None = None
+    ones: ArrayLike, n: int, level: float, workers: int | None = None, *, stratified: bool = False
 ) -> tuple[Floats, Floats]:
-    """The Clopper–Pearson ends for each count of ones among `n`."""
+    """The ends for each count of ones among `n`: Clopper–Pearson's, or for strata the bet's."""
     counts = np.asarray(ones, np.float64)
     if counts.size > n + 1:
         # There are fewer possible counts than models.
         places = counts.astype(np.intp)
-        lows, highs = count_ends(np.arange(places.max() + 1), n, level, workers)
+        every = np.arange(places.max() + 1)
+        lows, highs = count_ends(every, n, level, workers, stratified=stratified)
         return lows[places], highs[places]
-    seconds = seconds_per_count(n)
-    low, high = (
-        np.asarray(in_chunks(end, seconds, counts, float(n), level, workers=workers))
-        for end in (lower_end, upper_end)
-    )
-    return low, high
+
+    def ends(kernel: np.ufunc, hits: Floats) -> Floats:
+        return np.asarray(in_chunks(kernel, seconds_per_count(n), hits, n, level, workers=workers))
+
+    if stratified:
+        highs = np.minimum(1 - ends(entropy_lower_end, n - counts) + 2e-16, 1.0)
+        return ends(entropy_lower_end, counts), highs
+    return ends(lower_end, counts), ends(upper_end, counts)
 
 
 def paired_low(wins: ArrayLike, losses: ArrayLike, n: int, level: float) -> Floats:

@@ -181,11 +181,12 @@ def column_ends(
     ends = [_End(low, False, level, sampling), _End(high, True, level, sampling)][wanted]
     if shares is not None or weights is not None:
         mean = _weighted_mean(table, summary, shares if weights is None else weights)  # type: ignore[arg-type]
-    elif not stratified and (two_valued := summary.two_valued).any():
+    elif (two_valued := summary.two_valued).any():
         for extreme in (summary.least, summary.greatest):
             two_valued &= (extreme == low) | (extreme == high)
         ones = np.rint((mean[two_valued] - low) / (high - low) * n)
-        found[:, two_valued] = rescaled_ends(*count_ends(ones, n, level, workers), low, high)
+        lows, highs = count_ends(ones, n, level, workers, stratified=stratified)
+        found[:, two_valued] = rescaled_ends(lows, highs, low, high)
 
     results = found[wanted]
     columns = np.flatnonzero(np.isnan(results[0]))

@@ -150,6 +150,26 @@ cdef double upper_end(double errors, double n, double level) noexcept nogil:
     return binomial_high(errors, n, level)
 
 
+@cython.ufunc
+cdef double entropy_lower_end(double hits, double n, double level) noexcept nogil:
+    """The p below hits / n at which n * kl(hits / n, p) = level: the best constant bet's end."""
+    cdef double misses = n - hits, surplus, step
+    if hits == 0:
+        return 0
+    # Both starts are too low. The divergence is convex in ln p, so Newton's steps stay too low.
+    cdef double p = hits / n * max(1 - sqrt(2 * level / hits), exp(-1 - level / hits))
+    for _ in range(100):
+        if p < 1e-300:
+            return 0
+        surplus = misses * p - hits * (1 - p)
+        step = _log_share(hits, n * p, surplus) + _log_share(misses, n * (1 - p), -surplus) + level
+        step *= (1 - p) / surplus
+        p *= exp(step)
+        if step < 1e-10 * (1 - p):
+            break
+    return p * (1 - 2e-15 * (4 + level / hits))
+
+
 @cython.final
 cdef class _Deviations:
     """The sides of |C - mean|. Masses come out divided by `share`, which keeps them in range."""

@@ -63,7 +63,7 @@ cdef void _tilt_listed(const Terms* terms, Tilt* at) noexcept nogil:
     cdef double shares[WIDTH]
     cdef double products[WIDTH]
     cdef double s = at.s, scale = 1 / at.t, weight, inverse, share, b
-    cdef Py_ssize_t start = 0, stop, i
+    cdef Py_ssize_t start = 0, stop
     cdef int lane
     for lane in range(WIDTH):
         firsts[lane] = seconds[lane] = shares[lane] = 0
@@ -71,22 +71,22 @@ cdef void _tilt_listed(const Terms* terms, Tilt* at) noexcept nogil:
     while start < terms.listed:
         # Eight factors between 1e-31 and 1e12 cannot take a product out of range.
         stop = min(start + 8 * WIDTH, terms.listed)
-        for i in range(start, stop, WIDTH):
+        while start < stop:
             for lane in range(WIDTH):
-                share = terms.shares[i + lane]
-                weight = share * (1 - terms.values[i + lane] * scale)
+                share = terms.shares[start + lane]
+                weight = share * (1 - terms.values[start + lane] * scale)
                 inverse = 1 / (1 - s * weight)
                 b = weight * inverse
-                terms.tilted[i + lane] = b
+                terms.tilted[start + lane] = b
                 firsts[lane] += b
                 seconds[lane] += b * b
                 shares[lane] += share * inverse
                 products[lane] *= inverse
+            start += WIDTH
         for lane in range(WIDTH):
             if not 1e-30 < products[lane] < 1e30:
                 at.log_m += log(products[lane])
                 products[lane] = 1
-        start = stop
     for lane in range(WIDTH):
         at.first += firsts[lane]
         at.second += seconds[lane]

@@ -170,6 +170,7 @@ cdef inline Moments* _as_moments(const double[:, ::1] rows, Py_ssize_t m) except
 def add_moments(const cython.floating[:, :] block, double[:, ::1] moments):
     """Add each column of the aligned `block` to its row of `moments`, which starts as zeros."""
     cdef Py_ssize_t n = block.shape[0], m = block.shape[1], top, left, height, width, i, j
+    cdef Py_ssize_t count = (n + RUN - 1) // RUN, run, group
     cdef Moments* columns = _as_moments(moments, m)
     cdef double runs[COLUMNS][PADDED_RUN]
     cdef const cython.floating* cells
@@ -178,15 +179,18 @@ def add_moments(const cython.floating[:, :] block, double[:, ::1] moments):
     with nogil:
         if by_column:
             for j in range(m):
-                for top in range(0, n, RUN):
+                for run in range(count):
+                    top = run * RUN
                     height, cells = min(<Py_ssize_t>RUN, n - top), &block[top, j]
                     for i in range(height):
                         runs[0][i] = cells[i]
                     _add_run(columns + j, runs[0], height)
         else:
-            for top in range(0, n, RUN):
+            for run in range(count):
+                top = run * RUN
                 height = min(<Py_ssize_t>RUN, n - top)
-                for left in range(0, m, COLUMNS):
+                for group in range((m + COLUMNS - 1) // COLUMNS):
+                    left = group * COLUMNS
                     width = min(<Py_ssize_t>COLUMNS, m - left)
                     if by_row and width == COLUMNS:
                         for i in range(height):
