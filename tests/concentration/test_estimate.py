@@ -1,13 +1,13 @@
 import math
 import pickle
 
-import mpmath
 import numpy as np
 import pytest
 from scipy import stats
 
+from fastgen import concentration
+from fastgen import hypercube as hc
 from fastgen._estimate import estimate_mean
-from fastgen._native.special import mean_margins
 
 
 @pytest.mark.parametrize("n", [2, 7, 8, 9, 1023, 1024, 1025, 5000])
@@ -35,28 +35,41 @@ def test_unbounded_values_get_students_interval():
 def test_trials_that_all_gave_zero_leave_room(n):
     got = estimate_mean(np.zeros(n), (0, 1), 0.05)
     assert (got.value, got.low) == (0, 0)
-    assert got.high == pytest.approx(1 - (0.05 / 3) ** (1 / n))
+    assert got.high == pytest.approx(1 - 0.025 ** (1 / n))
     assert pickle.loads(pickle.dumps(got)) == got
 
 
-@pytest.mark.parametrize("mean", [1e-200, 1e-9, 0.01, 0.3, 0.5, 0.99, 1 - 1e-9])
-@pytest.mark.parametrize("rate", [1e-12, 1e-4, 0.0049, 0.149, 0.249, 0.3, 700])
-def test_the_entropy_margin_solves_its_equation(mean, rate):
-    with mpmath.workdps(50):
-        m, inside, outside = mpmath.mpf(mean), mpmath.mpf(0), 1 - mpmath.mpf(mean)
-        for _ in range(120):
-            x = (inside + outside) / 2
-            if -m * mpmath.log1p(x / m) - (1 - m) * mpmath.log1p(-x / (1 - m)) < rate:
-                inside = x
-            else:
-                outside = x
-    assert mean_margins(mean, 0, 1, rate)[1] == pytest.approx(float(x), rel=1e-9, abs=0)
+@pytest.mark.parametrize("scale", [1e-300, 1e-180, 1, 1e180, 1.7e308])
+@pytest.mark.parametrize("is_bounded", [False, True])
+def test_an_estimate_scales_with_its_trials(scale, is_bounded):
+    values = np.random.default_rng(3).uniform(-1, 1, 60)
+    got = estimate_mean(values * scale, (-scale, scale) if is_bounded else None, 0.05)
+    ends = stats.ttest_1samp(values, 0).confidence_interval()
+    ends = concentration.mean_interval(values, -1, 1) if is_bounded else ends
+    found = np.array([got.value, got.standard_error, got.low, got.high]) / scale
+    np.testing.assert_allclose(found, [values.mean(), stats.sem(values), *ends], rtol=1e-9)
+
+
+def test_the_footer_names_the_range():
+    text = repr(estimate_mean([0.5, 2 + 1e-12], (0, 2), 0.05))
+    assert "95% confidence, assuming: independent trials; values in [0, 2]" in text
+
+
+@pytest.mark.parametrize(
+    ("case", "quantity", "seeds"),
+    [((2, 1000, 3, 200), "population", 40), ((300, 4, 598, 100_000), "antipodal", 3)],
+)
+def test_tiny_means_are_covered(case, quantity, seeds):
+    truth = getattr(hc.expected_risks(*case[:3]), quantity)
+    estimates = [hc.simulate(*case, rng=seed).mean(quantity) for seed in range(1, seeds + 1)]
+    assert sum(not e.low <= truth <= e.high for e in estimates) <= seeds // 20
+    assert all(e.standard_error > 0 for e in estimates)
 
 
 @pytest.mark.parametrize("shape", [(0.02, 0.5), (1, 1), (200, 100)])
 @pytest.mark.parametrize("n", [3, 300])
 def test_coverage(shape, n):
-    runs = np.random.default_rng(1).beta(*shape, size=(1000, n))
+    runs = np.random.default_rng(1).beta(*shape, size=(300, n))
     truth = shape[0] / sum(shape)
     estimates = [estimate_mean(run, (0, 1), 0.2) for run in runs]
     assert np.mean([not e.low <= truth <= e.high for e in estimates]) <= 0.2

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastgen._util.arguments import failure_probability, real, shown, unmasked, whole
+from fastgen._util.arguments import failure_probability, flag, real, shown, unmasked, whole
 
 # A float, or an array of floats.
 Reals: TypeAlias = Any
@@ -36,7 +36,7 @@ def reals(name: str, value: ArrayLike, low: float = -math.inf, high: float = mat
 def counts(name: str, value: ArrayLike, low: int = 0) -> Reals:
     """Whole numbers of at least `low`, as floats."""
     if isinstance(value, float | int):
-        return float(whole(name, value, low))
+        return real(name, whole(name, value, low))
     array = np.asarray(reals(name, value, low))
     for fractional in array[array != np.floor(array)][:1]:
         whole(name, fractional)
@@ -72,7 +72,7 @@ def ranges(low: ArrayLike, high: ArrayLike) -> tuple[Reals, Reals]:
 def probability(log_bound: Reals, log: bool) -> Reals:
     """A bound on a probability, at most 1, from its logarithm."""
     log_bound = np.minimum(log_bound, 0.0)
-    return scalar_or_array(log_bound if log else np.exp(log_bound))
+    return scalar_or_array(log_bound if flag("log", log) else np.exp(log_bound))
 
 
 def sizes(needed: Reals, least: int = 1) -> Any:

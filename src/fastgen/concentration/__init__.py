@@ -1,8 +1,9 @@
 """Tail bounds and confidence intervals.
 
-A bound is an object with `tail(eps)`, the probability of a deviation of at least `eps` on one side,
-and its inverse `radius(delta)`. Bounds on a mean add `sample_size(eps, delta)` and a two-sided
-`interval`. All arguments broadcast. docs/concentration.md says which bound suits which data.
+`mean_interval` and `binomial_interval` give the tightest intervals for a mean. Every other bound is
+an object with `tail(eps)`, the probability of a deviation of at least `eps` on one side, and its
+inverse `radius(delta)`. Bounds on a mean add `sample_size(eps, delta)` and a two-sided `interval`.
+All arguments broadcast. docs/concentration.md says which bound suits which data.
 """
 
 from fastgen.concentration._bernstein import EmpiricalBernstein, empirical_bernstein
@@ -10,6 +11,7 @@ from fastgen.concentration._binomial import binomial_interval, binomial_sample_s
 from fastgen.concentration._chernoff import Chernoff, chernoff
 from fastgen.concentration._interval import Interval
 from fastgen.concentration._markov import Markov, markov
+from fastgen.concentration._mean_interval import mean_interval
 from fastgen.concentration._subgaussian import SubGaussian, hoeffding, mcdiarmid
 
 __all__ = [
@@ -26,4 +28,5 @@ __all__ = [
     "hoeffding",
     "markov",
     "mcdiarmid",
+    "mean_interval",
 ]

@@ -1,12 +1,11 @@
 """The empirical Bernstein bound."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastgen._native.special import bernstein_radius
 from fastgen._util.broadcasting import (
     Reals,
     deltas,
@@ -17,8 +16,28 @@ from fastgen._util.broadcasting import (
     scalar_or_array,
     sizes,
 )
-from fastgen._util.display import Result, Table
-from fastgen.concentration._interval import Interval
+from fastgen._util.containers import index_of
+from fastgen._util.display import Result, Section, assumptions
+from fastgen._util.tables import InputTable
+from fastgen.concentration._interval import (
+    REPEATED_ROWS,
+    SHOWN_DELTA,
+    Interval,
+    around,
+    radius_row,
+    range_text,
+)
+from fastgen.concentration._subgaussian import subgaussian_radius
+from fastgen.concentration._summary import summarize
+
+
+def _unit_radius(variance: Reals, n: Reals, level: Reals) -> Reals:
+    """The radius for n > 1 values in [0, 1] of this unbiased variance.
+
+    It rests on two events, each failing with probability exp(-level): Bernstein's inequality on one
+    side, and Theorem 10 of Maurer and Pontil (2009) on the variance.
+    """
+    return subgaussian_radius(np.sqrt(variance / n), level) + 7 * level / (3 * (n - 1))
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,6 +49,8 @@ class EmpiricalBernstein(Result):
     n: int
     low: Reals
     high: Reals
+    # The root of `variance`, which stays in range where that overflows or vanishes.
+    _deviation: Reals = field(default=None, compare=False)
 
     def radius(self, delta: ArrayLike = 0.05) -> Reals:
         """√(2V·L/n) + 7(high − low)·L/(3(n − 1)), with L = ln(2/delta). One-sided."""
@@ -51,9 +72,9 @@ class EmpiricalBernstein(Result):
     def interval(self, delta: ArrayLike = 0.05) -> Interval:
         """The two-sided interval, within the range. Its sides share one bound on the variance."""
         delta = deltas(delta)
-        radius = self._radius(np.log(3) - np.log(delta))
-        low = scalar_or_array(np.maximum(self.mean - radius, self.low))
-        return Interval(low, scalar_or_array(np.minimum(self.mean + radius, self.high)), delta)
+        low, high = around(self.mean, self._radius(np.log(3) - np.log(delta)))
+        low, high = np.maximum(low, self.low), np.minimum(high, self.high)
+        return Interval(scalar_or_array(low), scalar_or_array(high), delta, self._assumes)
 
     def sample_size(self, eps: ArrayLike, delta: ArrayLike = 0.05) -> Any:
         """The n that brings `radius(delta)` down to `eps`, if the variance stays as it is."""
@@ -63,7 +84,7 @@ class EmpiricalBernstein(Result):
         with np.errstate(over="ignore"):
             root = (linear + np.sqrt(linear**2 + 28 * level * share / 3)) / (2 * share)
             n = np.maximum(np.ceil(root**2), 2)
-        return sizes(n + (bernstein_radius(self._unit_variance, n, level) > share))
+        return sizes(n + (_unit_radius(self._unit_variance, n, level) > share))
 
     @property
     def _width(self) -> Reals:
@@ -71,45 +92,76 @@ class EmpiricalBernstein(Result):
 
     @property
     def _unit_variance(self) -> Reals:
-        return self.variance / self._width / self._width
+        deviation = self.variance**0.5 if self._deviation is None else self._deviation
+        return (deviation / self._width) ** 2
+
+    @property
+    def _assumes(self) -> str:
+        return f"independent values from one distribution; {range_text(self.low, self.high)}"
 
     def _radius(self, level: Reals) -> Reals:
-        return scalar_or_array(self._width * bernstein_radius(self._unit_variance, self.n, level))
+        radius = _unit_radius(self._unit_variance, max(self.n, 2), level)
+        with np.errstate(over="ignore"):
+            return scalar_or_array(self._width * (radius if self.n > 1 else np.ones_like(radius)))
 
-    def _tables(self) -> list[Table]:
-        return [Table("Empirical Bernstein bound", (), list(vars(self).items()))]
+    def _tables(self) -> list[Section]:
+        rows = [(name, getattr(self, name)) for name in ("mean", "variance", "n", "low", "high")]
+        rows.append(radius_row(self.radius(SHOWN_DELTA)))
+        note = assumptions(SHOWN_DELTA, self._assumes) + " The radius is one-sided."
+        return [Section("Empirical Bernstein bound", (), rows, note)]
 
 
 def empirical_bernstein(
-    values: ArrayLike, low: ArrayLike = 0, high: ArrayLike = 1
+    values: ArrayLike, low: ArrayLike | None = None, high: ArrayLike | None = None
 ) -> EmpiricalBernstein:
     """Bound the mean of i.i.d. `values` in [low, high] by their own variance.
 
-    This is Theorem 4 of Maurer and Pontil (2009). It beats Hoeffding's bound when the values spread
-    over a small part of their range.
+    It beats Hoeffding's bound when the values spread over a small part of their range.
+    `mean_interval` is tighter still, but has no formula to plan with.
 
     Parameters
     ----------
     values : array_like
         Observations along the first axis; each column gets its own bound.
     low, high : array_like
-        A range known before seeing the values.
+        A range known before seeing the values. Only 0/1 values may leave out both ends; an end that
+        is left out is 0 or 1.
+
+    Returns
+    -------
+    EmpiricalBernstein
+
+    References
+    ----------
+    Maurer and Pontil (2009), Theorem 4.
 
     Examples
     --------
-    >>> low, high = empirical_bernstein([0.4, 0.5] * 500).interval(0.05)
+    >>> low, high = empirical_bernstein([0.4, 0.5] * 500, 0, 1).interval(0.05)
     >>> round(low, 3), round(high, 3)
     (0.436, 0.464)
     """
-    lows, highs = ranges(low, high)
+    lows, highs = ranges(0 if low is None else low, 1 if high is None else high)
     positive("high - low", highs - lows)
     sample = reals("values", values)
-    if type(sample) is float or len(sample) == 0:
+    if type(sample) is float or sample.size == 0:
         raise ValueError("values must hold at least one observation along their first axis")
-    least, greatest = sample.min(axis=0), sample.max(axis=0)
-    if np.any((least < lows) | (greatest > highs)):
-        span = f"[{least.min()}, {greatest.max()}]"
-        raise ValueError(f"values must lie in [low, high] = [{lows}, {highs}], but span {span}")
     n = len(sample)
-    mean, variance = sample.mean(axis=0), sample.var(axis=0, ddof=min(n - 1, 1))
-    return EmpiricalBernstein(scalar_or_array(mean), scalar_or_array(variance), n, lows, highs)
+    table = InputTable("values", sample.reshape(n, -1), index=index_of(values))
+    table.require_distinct_index(REPEATED_ROWS)
+    summary = summarize(table)
+    least, greatest, mean, deviation = (
+        scalar_or_array(column.reshape(sample.shape[1:]))
+        for column in (summary.least, summary.greatest, summary.mean, summary.deviation)
+    )
+    if low is None and high is None and not np.isin(sample, (0, 1)).all():
+        raise ValueError(
+            "values other than 0 and 1 need the range in which they must lie, as a rare large "
+            "value may not be in the sample; pass it, as in low=0, high=1"
+        )
+    if np.any((least < lows) | (greatest > highs)):
+        span = f"[{np.min(least)}, {np.max(greatest)}]"
+        raise ValueError(f"values must lie in [low, high] = [{lows}, {highs}], but span {span}")
+    deviation = deviation * (n / max(n - 1, 1)) ** 0.5
+    with np.errstate(over="ignore"):
+        return EmpiricalBernstein(mean, deviation * deviation, n, lows, highs, deviation)

@@ -15,15 +15,14 @@ from fastgen._util.broadcasting import (
     deltas,
     probability,
     reals,
-    scalar_or_array,
     sizes,
 )
+from fastgen.concentration._counts import in_chunks, seconds_per_count
 from fastgen.concentration._interval import Interval
 
 SIDES = ("both", "upper", "lower")
-# Reals hold every count up to this.
+# Floats hold every count up to this.
 _MAX_TRIALS = 2**53
-_CHUNK = 4096
 
 
 def _errors_of(errors: ArrayLike, n: ArrayLike) -> tuple[Reals, Reals]:
@@ -33,16 +32,6 @@ def _errors_of(errors: ArrayLike, n: ArrayLike) -> tuple[Reals, Reals]:
     if np.count_nonzero(wrong > total):
         raise ValueError(f"errors must be at most n, got errors={shown(errors)}, n={shown(n)}")
     return wrong, total
-
-
-def _in_chunks(kernel: np.ufunc, *arguments: Reals) -> Reals:
-    """`kernel(*arguments)`, a chunk at a time so that Ctrl-C is seen."""
-    if np.broadcast(*arguments).size <= _CHUNK:
-        return scalar_or_array(kernel(*arguments))
-    with np.nditer([*arguments, None], ["external_loop", "buffered"], buffersize=_CHUNK) as chunks:
-        for *given, out in chunks:
-            kernel(*given, out=out)
-        return chunks.operands[-1]
 
 
 def binomial_interval(
@@ -58,8 +47,17 @@ def binomial_interval(
     errors, n : array_like
         Counts. Pass the count itself: 100 * 0.07 is not whole, and is refused.
     delta : array_like
+        The chance that the interval misses the rate.
     side : {"both", "upper", "lower"}
         "upper" spends all of `delta` on `high` and leaves `low` at 0; "lower" is the reverse.
+
+    Returns
+    -------
+    Interval
+
+    References
+    ----------
+    Clopper and Pearson's interval. The binomial mass is computed as in Loader (2000).
 
     Examples
     --------
@@ -70,22 +68,42 @@ def binomial_interval(
     wrong, total = _errors_of(errors, n)
     delta = deltas(delta)
     level = math.log(2) * (choice("side", side, SIDES) == "both") - np.log(delta)
+    seconds = seconds_per_count(total)
     # No errors leave the lower end at 0, and all errors leave the upper end at 1.
-    low = _in_chunks(lower_end, 0 * wrong if side == "upper" else wrong, total, level)
-    high = _in_chunks(upper_end, 0 * wrong + total if side == "lower" else wrong, total, level)
-    return Interval(low, high, delta)
+    low = in_chunks(lower_end, seconds, 0 * wrong if side == "upper" else wrong, total, level)
+    most = 0 * wrong + total if side == "lower" else wrong
+    high = in_chunks(upper_end, seconds, most, total, level)
+    return Interval(low, high, delta, "independent trials with one chance of error")
 
 
 def binomial_tail(errors: ArrayLike, n: ArrayLike, p: ArrayLike, *, log: bool = False) -> Reals:
     """P(Binomial(n, p) <= errors): how often a model of risk `p` does this well.
+
+    Parameters
+    ----------
+    errors, n : array_like
+        Counts, with n at most 2**53.
+    p : array_like
+        The chance of an error.
+    log : bool
+        Return the natural logarithm, which does not underflow.
+
+    Returns
+    -------
+    float or ndarray
+
+    References
+    ----------
+    The binomial mass is computed as in Loader (2000).
 
     Examples
     --------
     >>> round(binomial_tail(1, 4, 0.5), 12)
     0.3125
     """
-    rates = reals("p", p, 0, 1)
-    return probability(_in_chunks(log_lower_tail, *_errors_of(errors, n), rates), log)
+    (wrong, total), rates = _errors_of(errors, n), reals("p", p, 0, 1)
+    logs = in_chunks(log_lower_tail, seconds_per_count(total), wrong, total, rates)
+    return probability(logs, log)
 
 
 def _least_trials(eps: float, delta: float, errors: float) -> int:
@@ -100,6 +118,19 @@ def _least_trials(eps: float, delta: float, errors: float) -> int:
 
 def binomial_sample_size(eps: ArrayLike, delta: ArrayLike = 0.05, errors: ArrayLike = 0) -> Any:
     """The least n at which seeing at most `errors` errors bounds the rate by `eps`. One-sided.
+
+    Parameters
+    ----------
+    eps : array_like
+        The rate to rule out.
+    delta : array_like
+        The chance of ruling it out wrongly.
+    errors : array_like
+        How many errors the test may show.
+
+    Returns
+    -------
+    int or ndarray
 
     Examples
     --------

@@ -1,10 +1,9 @@
 """Chernoff's bound, from a log moment generating function."""
 
-import bisect
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,17 +14,28 @@ from fastgen._util.broadcasting import (
     Reals,
     counts,
     deltas,
+    positive,
     probability,
     reals,
     scalar_or_array,
     sizes,
 )
-from fastgen._util.display import Result, Table
+from fastgen._util.display import Result, Section, assumptions
+from fastgen.concentration._interval import SHOWN_DELTA, radius_row
 
-_GRID = [0.0] + [4.0**power for power in range(-64, 65)]
 # Added to the caller's values, so that the search cannot profit from their rounding errors.
 _NOISE = 1e-15
 _GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+def _called(log_mgf: Callable[[float], float], t: float) -> float:
+    value = log_mgf(t)
+    if type(value) is not float and re.search("float(8|16|32)", str(getattr(value, "dtype", ""))):
+        raise TypeError(
+            "log_mgf returned a float32 or less, whose rounding can make the bound false; "
+            "compute it in float64"
+        )
+    return float(value)
 
 
 def _golden_minimum(function: Callable[[float], float], low: float, high: float) -> float:
@@ -70,82 +80,103 @@ class Chernoff(Result):
         exponent = self._minimum(lambda t, psi, eps: psi - t * eps, reals("eps", eps))
         return np.abs(np.minimum(exponent, 0.0))
 
-    def _psi(self, t: float, earlier: tuple[float, float]) -> float:
-        """ψ(t), or infinity outside its domain. `earlier` is a point (t, ψ) to the left."""
+    def _psi(self, t: float) -> float:
+        """ψ(t), or infinity where it is not known."""
         if t >= self.t_max:
             return math.inf
         try:
-            with np.errstate(all="ignore"):
-                value = float(self.log_mgf(t))
+            value = _called(self.log_mgf, t)
         except (ArithmeticError, ValueError):
             return math.inf
-        if not math.isfinite(value):
-            return math.inf
-        # ψ(t)/t never falls. A formula that does has been carried past a pole.
-        if earlier[0] and value < t / earlier[0] * (earlier[1] - 1e-6 * (1 + abs(earlier[1]))):
-            return math.inf
-        return value + _NOISE * (1 + abs(value))
+        return value + _NOISE * (1 + abs(value)) if math.isfinite(value) else math.inf
 
-    @cached_property
-    def _points(self) -> list[tuple[float, float]]:
-        """(t, ψ(t)) on the grid, as far as the domain goes."""
-        points = [(0.0, 0.0)]
-        for t in _GRID[1:]:
-            if (psi := self._psi(t, points[-1])) == math.inf:
-                break
+    def _grid(self) -> list[tuple[float, float]]:
+        """(t, ψ(t)) at powers of 4, from where ψ is all but 0 for as long as it is finite."""
+        t = 4.0**-64
+        while abs(self._psi(t)) > 10 * _NOISE and t > 1e-300:
+            t /= 4**8
+        points: list[tuple[float, float]] = []
+        while (psi := self._psi(t)) < math.inf:
+            # The ψ of any variable is convex, and so ψ(t)/t never falls.
+            if points and psi < 4 * (points[-1][1] - 1e-6 * (1 + abs(points[-1][1]))):
+                raise ValueError(
+                    f"log_mgf is not convex between t = {t / 4:g} and {t:g}; "
+                    "if it has a pole, pass the first one as t_max"
+                )
             points.append((t, psi))
-        if len(points) == 1:
-            raise ValueError("log_mgf must be finite at some t > 0")
+            t *= 4
+        if not points:
+            raise ValueError(
+                "log_mgf must be finite at every small t > 0; "
+                "if it loses its digits there, write it with math.expm1 and math.log1p"
+            )
         return points
 
     def _minimum(self, objective: Callable[[float, float, float], float], given: Reals) -> Reals:
-        points = self._points
-
         def least(parameter: float) -> float:
             def at(t: float) -> float:
-                earlier = points[bisect.bisect_left(points, (t,)) - 1]
-                return objective(t, self._psi(t, earlier), parameter)
+                psi = self._psi(t)
+                return objective(t, psi, parameter) if psi < math.inf else psi
 
-            value, t = min((objective(t, psi, parameter), t) for t, psi in points[1:])
-            return min(value, _golden_minimum(at, t / 4, min(4 * t, self.t_max)))
+            value, t = min((objective(t, psi, parameter), t) for t, psi in points)
+            return min(value, _golden_minimum(at, t / 4, min(4 * t, self.t_max, 1e308)))
 
-        values = [least(parameter) for parameter in np.ravel(given).tolist()]
+        with np.errstate(all="ignore"):
+            points = self._grid()
+            values = [least(parameter) for parameter in np.ravel(given).tolist()]
         return scalar_or_array(np.reshape(values, np.shape(given)))
 
-    def _tables(self) -> list[Table]:
-        rows = [("n", self.n), ("radius at delta = 0.05", self.radius())]
-        return [Table("Chernoff bound", (), rows)]
+    def _tables(self) -> list[Section]:
+        try:
+            radius = radius_row(self.radius(SHOWN_DELTA))
+        except ValueError as error:
+            return [Section("Chernoff bound", (), [("n", self.n)], f"No bound: {error}.")]
+        domain = f"log_mgf bounds ln E exp(tX) for every t in (0, {self.t_max:g})"
+        note = assumptions(SHOWN_DELTA, "independent copies of X", domain)
+        return [Section("Chernoff bound", (), [("n", self.n), radius], note)]
 
 
 def chernoff(
-    log_mgf: Callable[[float], float], n: ArrayLike = 1, *, t_max: float = math.inf
+    log_mgf: Callable[[float], float], n: ArrayLike = 1, *, t_max: float | None = None
 ) -> Chernoff:
     """Chernoff's bound on the mean of `n` independent copies of X.
 
-    Every t gives a true bound, so an inexact search can only make the result cautious.
+    Every t below `t_max` gives a true bound, so an inexact search only makes the result cautious.
 
     Parameters
     ----------
     log_mgf : callable
-        ψ(t) = ln E exp(tX), or a convex upper bound on it with ψ(0) = 0, for a float t > 0.
-        Centre X to bound its deviation. Outside its domain it may return inf or NaN.
+        ψ(t) = ln E exp(tX), or a convex upper bound on it with ψ(0) = 0, for a float t > 0, in
+        double precision. Centre X to bound its deviation.
     n : array_like
+        The number of copies.
     t_max : float
-        Where the domain ends, if `log_mgf` does not show it.
+        Required. `log_mgf` must be true for all t below it: give the formula's first pole, or
+        `math.inf`. Past a pole a formula may look sound and give a false bound.
+
+    Returns
+    -------
+    Chernoff
 
     Examples
     --------
-    >>> round(chernoff(lambda t: t * t / 2).tail(3), 6)  # a standard normal: exp(-9/2)
+    >>> normal = chernoff(lambda t: t * t / 2, t_max=math.inf)
+    >>> round(normal.tail(3), 6)  # exp(-9/2)
     0.011109
     """
     if not callable(log_mgf):
         raise TypeError(f"log_mgf must be a function of t, got {shown(log_mgf)}")
+    if t_max is None:
+        raise TypeError(
+            "chernoff needs t_max, the t up to which log_mgf is true: pass its first pole, "
+            "or t_max=math.inf if it holds for every t"
+        )
+    limit = math.inf if t_max == math.inf else positive("t_max", real("t_max", t_max))
     with np.errstate(all="ignore"):
         try:
-            at_zero = float(log_mgf(0.0))
+            at_zero = _called(log_mgf, 0.0)
         except ZeroDivisionError:
             at_zero = 0.0  # A formula such as ln(sinh(t)/t) has only a limit there.
     if abs(at_zero) > 1e-9:
         raise ValueError(f"log_mgf(0) must be 0, got {at_zero}; is the logarithm missing?")
-    limit = t_max if t_max == math.inf else real("t_max", t_max, 0)
     return Chernoff(log_mgf, counts("n", n, 1), limit)

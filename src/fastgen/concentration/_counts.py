@@ -3,7 +3,13 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastgen._native.special import entropy_lower_end, fill_critical_wins, lower_end, paired_lower_end, upper_end
+from fastgen._native.special import (
+    entropy_lower_end,
+    fill_critical_wins,
+    lower_end,
+    paired_lower_end,
+    upper_end,
+)
 from fastgen._util.arrays import Floats
 from fastgen._util.broadcasting import Reals, scalar_or_array
 from fastgen._util.parallel import run_kernel

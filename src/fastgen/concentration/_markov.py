@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastgen._util.broadcasting import Reals, deltas, reals, scalar_or_array
-from fastgen._util.display import Result, Table
+from fastgen._util.display import Result, Section, assumptions
+from fastgen.concentration._interval import SHOWN_DELTA, radius_row, rounded_up
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,14 +24,26 @@ class Markov(Result):
 
     def radius(self, delta: ArrayLike = 0.05) -> Reals:
         """X exceeds mean / delta with probability at most `delta`."""
-        return self.mean / deltas(delta)
+        with np.errstate(over="ignore"):
+            return self.mean / deltas(delta)
 
-    def _tables(self) -> list[Table]:
-        return [Table("Markov bound", (), [("mean", self.mean)])]
+    def _tables(self) -> list[Section]:
+        rows = [("mean", rounded_up(self.mean)), radius_row(self.radius(SHOWN_DELTA))]
+        note = assumptions(SHOWN_DELTA, "a variable with this mean that is never negative")
+        return [Section("Markov bound", (), rows, note)]
 
 
 def markov(mean: ArrayLike) -> Markov:
     """Markov's inequality: P(X >= eps) <= E X / eps, for X >= 0.
+
+    Parameters
+    ----------
+    mean : array_like
+        E X, or an upper bound on it.
+
+    Returns
+    -------
+    Markov
 
     Examples
     --------

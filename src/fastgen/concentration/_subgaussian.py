@@ -1,14 +1,14 @@
 """Sub-Gaussian variables, and the inequalities of Hoeffding and McDiarmid."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastgen._util.arguments import instance, shown
+from fastgen._util.arguments import flag, instance, shown
 from fastgen._util.broadcasting import (
     Reals,
     counts,
@@ -20,8 +20,17 @@ from fastgen._util.broadcasting import (
     scalar_or_array,
     sizes,
 )
-from fastgen._util.display import Result, Table
-from fastgen.concentration._interval import Interval
+from fastgen._util.display import Result, Section, assumptions
+from fastgen.concentration._interval import (
+    SHOWN_DELTA,
+    Interval,
+    around,
+    radius_row,
+    range_text,
+    rounded_up,
+)
+
+_STATED_SIGMA = "the sigma that was given"
 
 
 def subgaussian_radius(sigma: Reals, level: Reals) -> Reals:
@@ -55,6 +64,9 @@ class SubGaussian(Result):
 
     sigma: Reals
     n: Reals
+    # Whether σ is known to shrink as 1/√n.
+    _is_mean: bool = field(default=True, compare=False)
+    _assumes: str = field(default=_STATED_SIGMA, compare=False)
 
     # Makes `array * X` call __rmul__, and not build an array of objects.
     __array_ufunc__ = None
@@ -63,10 +75,16 @@ class SubGaussian(Result):
         self.__dict__.update(sigma=reals("sigma", sigma, 0), n=counts("n", n, 1))
         self.__post_init__()
 
+    def _changed(self, sigma: Reals, **fields: Any) -> "SubGaussian":
+        changed = SubGaussian(sigma)
+        vars(changed).update({**vars(self), "sigma": changed.sigma, **fields})
+        changed.__post_init__()
+        return changed
+
     @property
     def variance_proxy(self) -> Reals:
         """σ²."""
-        return self.sigma**2
+        return self.sigma * self.sigma
 
     def tail(self, eps: ArrayLike, *, log: bool = False) -> Reals:
         """P(X − E X >= eps) is at most exp(−eps²/(2σ²)), and so is P(X − E X <= −eps)."""
@@ -82,41 +100,60 @@ class SubGaussian(Result):
         """The two-sided interval for E X around its observed value, `mean`."""
         centre, delta = reals("mean", mean), deltas(delta)
         radius = subgaussian_radius(self.sigma, np.log(2) - np.log(delta))
-        return Interval(centre - radius, centre + radius, delta)
+        return Interval(*around(centre, radius), delta, self._assumes)
 
     def sample_size(self, eps: ArrayLike, delta: ArrayLike = 0.05) -> Any:
         """How many independent observations like these bring `radius(delta)` down to `eps`.
 
-        This is one-sided. Halve `delta` for an interval.
+        This is one-sided. Halve `delta` for an interval. For a sum or difference of means, it is
+        the number that each of them needs.
         """
+        if not self._is_mean:
+            raise ValueError(
+                "sample_size needs a mean of observations, and how this bound changes with their "
+                "number is unknown. If it is a mean of n, use "
+                "SubGaussian(bound.sigma, n=n).sample_size(eps, delta)"
+            )
         with np.errstate(over="ignore"):
             return sizes(self.n * np.square(self.radius(delta) / positive("eps", eps)))
 
     def mean(self, n: ArrayLike) -> "SubGaussian":
         """The mean of `n` independent copies."""
         copies = counts("n", n, 1)
-        return SubGaussian(self.sigma / copies**0.5, n=self.n * copies)
+        size = self.n * copies if self._is_mean else copies
+        assumes = f"{self._assumes}; independent copies"
+        return self._changed(self.sigma / copies**0.5, n=size, _is_mean=True, _assumes=assumes)
 
     @staticmethod
     def sum(terms: Iterable["SubGaussian"], *, independent: bool = False) -> "SubGaussian":
-        """The sum of `terms`, as one observation. σ² adds if they are independent, else σ does."""
-        sigmas = (instance("each term", term, SubGaussian).sigma for term in terms)
-        return SubGaussian(reduce(np.hypot if independent else np.add, sigmas, 0.0))
+        """The sum of `terms`. σ² adds if they are independent, else σ does."""
+        add = np.hypot if flag("independent", independent) else np.add
+        listed = [instance("each term", term, SubGaussian) for term in terms] or [SubGaussian(0)]
+        sigma, n = reduce(add, (term.sigma for term in listed)), listed[0].n
+        is_mean = all(term._is_mean for term in listed)
+        if not all(np.array_equal(term.n, n) for term in listed):
+            # A single observation beside a mean may be noise that more data would not shrink.
+            is_mean = is_mean and all(np.all(term.n > 1) for term in listed)
+            # The n at which terms of one common size would give this sigma.
+            shares = (term.sigma / np.maximum(sigma, 5e-324) * term.n**0.5 for term in listed)
+            n = scalar_or_array(np.maximum(reduce(add, shares) ** 2, 1.0))
+        clauses = [clause for term in listed for clause in term._assumes.split("; ")]
+        clauses += ["independent terms"] if independent else []
+        assumes = "; ".join(dict.fromkeys(clauses))
+        return listed[0]._changed(sigma, n=n, _is_mean=is_mean, _assumes=assumes)
 
     def __add__(self, other: "SubGaussian | ArrayLike") -> "SubGaussian":
-        if not isinstance(other, SubGaussian):
-            # A constant moves the mean and leaves the deviations alone.
-            return SubGaussian(self.sigma + 0 * reals("a constant term", other), n=self.n)
-        # Terms that average equally many observations still shrink at that common rate.
-        n = self.n if np.array_equal(self.n, other.n) else 1
-        return SubGaussian(self.sigma + other.sigma, n=n)
+        if isinstance(other, SubGaussian):
+            return SubGaussian.sum([self, other])
+        # A constant moves the mean and leaves the deviations alone.
+        return self._changed(self.sigma + 0 * reals("a constant term", other))
 
     def __mul__(self, factor: ArrayLike) -> "SubGaussian":
-        return SubGaussian(self.sigma * abs(reals("the factor", factor)), n=self.n)
+        return self._changed(self.sigma * abs(reals("the factor", factor)))
 
     def __truediv__(self, divisor: ArrayLike) -> "SubGaussian":
         size = positive("the divisor's size", abs(reals("the divisor", divisor)))
-        return SubGaussian(self.sigma / size, n=self.n)
+        return self._changed(self.sigma / size)
 
     def __neg__(self) -> "SubGaussian":
         return self
@@ -124,9 +161,10 @@ class SubGaussian(Result):
     __radd__ = __sub__ = __rsub__ = __add__
     __rmul__ = __mul__
 
-    def _tables(self) -> list[Table]:
-        rows = [("sigma", self.sigma), ("radius at delta = 0.05", self.radius())]
-        return [Table("Sub-Gaussian bound", (), rows)]
+    def _tables(self) -> list[Section]:
+        rows = [("sigma", rounded_up(self.sigma)), radius_row(self.radius(SHOWN_DELTA))]
+        note = assumptions(SHOWN_DELTA, self._assumes) + " The radius is one-sided."
+        return [Section("Sub-Gaussian bound", (), rows, note)]
 
 
 def _norm(values: Reals) -> Reals:
@@ -138,14 +176,23 @@ def _norm(values: Reals) -> Reals:
 def hoeffding(n: ArrayLike, low: ArrayLike = 0, high: ArrayLike = 1) -> SubGaussian:
     """Hoeffding's inequality for the mean of `n` independent variables in [aᵢ, bᵢ].
 
-    The tail is exp(−2n²ε²/Σ(bᵢ − aᵢ)²) (Hoeffding, 1963, Theorem 2).
+    The tail is exp(−2n²ε²/Σ(bᵢ − aᵢ)²).
 
     Parameters
     ----------
     n : array_like
+        The number of variables.
     low, high : float or array_like
         The common range, or one range for each variable along a last axis of length `n`. Earlier
         axes broadcast with `n`, so a last axis of length 1 holds several common ranges.
+
+    Returns
+    -------
+    SubGaussian
+
+    References
+    ----------
+    Hoeffding (1963), Theorem 2.
 
     Examples
     --------
@@ -156,13 +203,16 @@ def hoeffding(n: ArrayLike, low: ArrayLike = 0, high: ArrayLike = 1) -> SubGauss
     """
     size = counts("n", n, 1)
     lows, highs = ranges(low, high)
-    widths = highs - lows
+    widths = reals("high - low", highs - lows)
     if type(widths) is float:
-        return SubGaussian(widths / (2 * size**0.5), n=size)
-    given = widths.shape[-1]
-    if given != 1 and np.any(size != given):
-        raise ValueError(f"low and high give ranges for {given} variables, but n is {shown(n)}")
-    return SubGaussian(_norm(widths) / (2 * (size * given) ** 0.5), n=size)
+        sigma = widths / (2 * size**0.5)
+    else:
+        given = widths.shape[-1]
+        if given != 1 and np.any(size != given):
+            raise ValueError(f"low and high give ranges for {given} variables, but n is {shown(n)}")
+        sigma = _norm(widths) / (2 * (size * given) ** 0.5)
+    assumes = f"independent observations; {range_text(lows, highs)}"
+    return SubGaussian(sigma)._changed(sigma, n=size, _assumes=assumes)
 
 
 def mcdiarmid(differences: ArrayLike) -> SubGaussian:
@@ -173,7 +223,12 @@ def mcdiarmid(differences: ArrayLike) -> SubGaussian:
     Parameters
     ----------
     differences : array_like
-        The cᵢ, along the last axis. `sample_size` takes them to shrink like 1/n, as a mean's do.
+        The cᵢ, along the last axis.
+
+    Returns
+    -------
+    SubGaussian
+        Its `sample_size` refuses, as the cᵢ do not say how they change with more variables.
 
     Examples
     --------
@@ -183,4 +238,6 @@ def mcdiarmid(differences: ArrayLike) -> SubGaussian:
     bounds = reals("differences", differences, 0)
     if type(bounds) is float or bounds.shape[-1] == 0:
         raise ValueError(f"differences must list one for each variable, got {shown(differences)}")
-    return SubGaussian(_norm(bounds) / 2, n=bounds.shape[-1])
+    bound = SubGaussian(_norm(bounds) / 2, n=bounds.shape[-1])
+    assumes = "independent variables; none moves the function by more than its difference"
+    return bound._changed(bound.sigma, _is_mean=False, _assumes=assumes)

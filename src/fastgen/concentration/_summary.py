@@ -15,7 +15,7 @@ SECONDS_PER_CELL = 1e-9
 # The layout of `Moments` in _native/numerics/moments.pxi, and its least span.
 _LEAST, _GREATEST, _MIXED, _COUNT, _SUM, _SQUARES = range(6)
 _FIELDS = 10
-_LEAST_SPAN = 1e-300
+_LEAST_SPAN = 2.3e-308
 _KERNEL_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
 

@@ -20,7 +20,7 @@ cdef enum:
     PADDED_RUN = RUN + 8
 
 # The least span that is divided by. Its inverse is finite.
-cdef double LEAST_SPAN = 1e-300
+cdef double LEAST_SPAN = 2.3e-308
 
 
 cdef struct Moments:

@@ -1,0 +1,118 @@
+"""`mean_interval`: checks its arguments, and calls Gaffke's bound."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastgen._util.arguments import choice, real, shown
+from fastgen._util.arrays import Floats
+from fastgen._util.broadcasting import deltas, reals
+from fastgen._util.containers import is_series, named_columns
+from fastgen._util.tables import InputTable, read_table
+from fastgen.concentration._binomial import SIDES
+from fastgen.concentration._interval import REPEATED_ROWS, Interval, range_text
+from fastgen.concentration._means import column_ends
+from fastgen.concentration._summary import summarize
+
+
+def _ends(
+    table: InputTable, low: float, high: float, delta: float, side: str, workers: int | None
+) -> tuple[Floats, Floats]:
+    if not low < high:
+        raise ValueError(f"low must be below high, got low={shown(low)}, high={shown(high)}")
+    summary = summarize(table, workers)
+    if not summary.within(low, high):
+        table.require_range()
+        table.require_range((low, high), "[low, high] =")
+    # An end does not depend on the other end of the range, which may so be infinite.
+    least = math.nextafter(summary.least.min(), low) if low == -math.inf else low
+    most = math.nextafter(summary.greatest.max(), high) if high == math.inf else high
+    real("high - low", most - least)
+    level = math.log(2) * (side == "both") - math.log(delta)
+    _, lows, highs = column_ends(table, summary, least, most, level, side=side, workers=workers)
+    if side != "both":
+        (highs if side == "lower" else lows).fill(high if side == "lower" else low)
+    return lows, highs
+
+
+def mean_interval(
+    values: Any,
+    low: ArrayLike,
+    high: ArrayLike,
+    delta: ArrayLike = 0.05,
+    side: str = "both",
+    *,
+    workers: int | None = None,
+) -> Interval:
+    """Gaffke's interval for the mean of i.i.d. `values` in [low, high].
+
+    It holds at every sample size, adapts to the variance and the skew, and does not depend on the
+    order of the values. If they take only the range's two ends, it is `binomial_interval`.
+
+    Parameters
+    ----------
+    values : array_like, Series or DataFrame
+        Independent observations. Each column of a table gets its own interval and its own `delta`.
+    low, high : array_like
+        The least and greatest values that could occur, not those that did. Arrays broadcast with
+        the columns. For one side, the range's other end may be infinite.
+    delta : array_like
+        The chance that the interval misses the mean.
+    side : {"both", "upper", "lower"}
+        "upper" spends all of `delta` on the upper end and leaves the lower at `low`; "lower" is the
+        reverse.
+    workers : int, optional
+        The most threads to use.
+
+    Returns
+    -------
+    Interval
+        Rounded outward, and for `delta` up to a half within 0.2% of the exact bound's width.
+
+    References
+    ----------
+    Gaffke conjectured the bound. Its proof is due to Vlassis and Thomas (arXiv 2607.08415, a
+    preprint), and is formalised in Lean as `VlassisThomas.exactCalibration` (pengzhang91/Feige).
+    docs/proofs-intervals.md says what was checked, and how the ends are computed.
+
+    Examples
+    --------
+    >>> low, high = mean_interval([0.1, 0.2, 0.3, 0.4, 0.9], 0, 1)
+    >>> round(low, 3), round(high, 3)
+    (0.14, 0.756)
+    """
+    side, delta = choice("side", side, SIDES), deltas(delta)
+    is_open = {"upper": low, "lower": high}.get(side)
+    is_open = isinstance(is_open, float) and is_open == math.inf * (1 if side == "lower" else -1)
+    lows = -math.inf if is_open and side == "upper" else reals("low", low)
+    highs = math.inf if is_open and side == "lower" else reals("high", high)
+    table = read_table("values", values, vector_is_column=True)
+    if not (table.n and table.m):
+        raise ValueError(f"values must hold at least one observation, got shape {table.n, table.m}")
+    table.require_distinct_index(REPEATED_ROWS)
+    is_vector = table.m == 1 and _is_vector(values)
+    assumes = f"independent values from one distribution; {range_text(lows, highs)}"
+    if type(lows) is type(highs) is type(delta) is float:
+        below, above = _ends(table, lows, highs, delta, side, workers)
+        if is_vector:
+            return Interval(below.item(), above.item(), delta, assumes)
+        return Interval(below, above, delta, assumes)
+
+    cases: Any = np.broadcast(0 if is_vector else np.arange(table.m), lows, highs, delta)
+    ends = np.empty((2, cases.size))
+    for i, (j, *given) in enumerate(cases):
+        names = table.names and table.names[j : j + 1]
+        column = InputTable("values", table.block(slice(0, table.n), slice(j, j + 1)), names)
+        least, most, share = map(float, given)
+        ends[:, i : i + 1] = _ends(column, least, most, share, side, workers)
+    return Interval(ends[0].reshape(cases.shape), ends[1].reshape(cases.shape), delta, assumes)
+
+
+def _is_vector(values: Any) -> bool:
+    if isinstance(values, list | tuple):
+        return np.ndim(values[0]) == 0
+    return len(getattr(values, "shape", ())) < 2 and (
+        is_series(values) or not named_columns(values)
+    )

@@ -1,0 +1,155 @@
+import math
+from fractions import Fraction
+
+import interval_oracles as oracles
+import numpy as np
+import pytest
+from scipy import stats
+
+from fastgen.concentration import _pairs
+from fastgen.concentration._counts import critical_wins, paired_low
+from fastgen.concentration._means import Sampling
+from fastgen.concentration._pairs import difference_ends, pair_wins
+
+
+@pytest.mark.parametrize(
+    ("n", "wins", "losses", "alpha", "low", "high"),
+    [
+        (10, 0, 0, 0.025, -0.308497107819, 0.308497107819),
+        (10, 3, 1, 0.025, -0.296219194819, 0.614255143447),
+        (100, 15, 5, 0.025, 0.003569940574, 0.197390688614),
+        (1000, 35, 5, 0.025, 0.017155422972, 0.044008115065),
+        (378, 40, 12, 1e-5, -0.008536021348, 0.163743369838),
+        (2000, 120, 60, 5e-5, 0.003673426158, 0.057373039718),
+    ],
+)
+def test_reference_values(n, wins, losses, alpha, low, high):
+    found = paired_low([wins, losses], [losses, wins], n, -math.log(alpha))
+    assert found == pytest.approx([low, -high], abs=3e-11)
+
+
+@pytest.mark.parametrize("n", [1, 2, 9, 24])
+@pytest.mark.parametrize("alpha", [0.45, 1 / 32, 1e-7])
+def test_every_count_meets_the_oracle_and_the_sign_test(n, alpha):
+    wins, losses = np.array([(b, c) for b in range(n + 1) for c in range(n + 1 - b)]).T
+    lows = paired_low(wins, losses, n, -math.log(alpha))
+    assert np.array_equal(lows > 0, wins >= critical_wins(wins + losses, -math.log(alpha)))
+    for b, c, low in zip(wins, losses, lows, strict=True):
+        values = np.repeat([2, 0, 1], [b, c, n - b - c])
+        assert low == -1 or oracles.p_value(values, 1 + low - 2e-16) <= alpha * (1 + 1e-13)
+        assert oracles.p_value(values, 1 + low + 1e-9) > alpha
+
+
+@pytest.mark.parametrize("n", [600, 10**6])
+@pytest.mark.parametrize("level", [3.0, 40.0, 690.0])
+def test_large_counts_agree_with_the_bound_for_real_scores(n, level):
+    for b, c in [(1, 0), (1, n - 1), (n, 0), (n // 2, n // 3), (n // 50, n // 7), (40, 3)]:
+        first = np.repeat([1.0, 0.0, 0.5], [b, c, n - b - c])
+        low, high = difference_ends(first, 1 - first, 0, 1, level)
+        assert -1e-9 * (high - low) <= paired_low(b, c, n, level) - low <= 1e-3 * (high - low)
+
+
+@pytest.mark.parametrize("alpha", [0.3, 1e-3, 1e-30])
+def test_critical_wins_by_exact_fractions(alpha):
+    def least(total):
+        wins, tail = total, 1
+        while Fraction(tail, 2**total) <= alpha:
+            wins -= 1
+            tail += math.comb(total, wins)
+        return wins + 1
+
+    totals = [*range(200), 1000, 3, 150, 150]
+    assert critical_wins(totals, -math.log(alpha)).tolist() == [least(t) for t in totals]
+
+
+def test_coverage_of_a_difference_by_enumeration():
+    n, grid = 30, np.linspace(1e-9, 1 - 1e-9, 31)
+    counts = np.array([(b, c, n - b - c) for b in range(n + 1) for c in range(n + 1 - b)])
+    lows = paired_low(counts[:, 0], counts[:, 1], n, math.log(20))
+    laws = np.array([(d * p, d * (1 - p), 1 - d) for d in grid for p in grid])
+    misses = (laws[:, 0] - laws[:, 1])[:, None] < lows
+    assert (
+        0.03 < (stats.multinomial.pmf(counts, n, laws[:, None]) * misses).sum(axis=1).max() <= 0.05
+    )
+
+
+def scores_of(kind, n, m, rng):
+    shared, skill = rng.random((n, 1)), np.linspace(0, 1, m) * 3 / n**0.5
+    if kind == "noisy":
+        return np.clip(0.5 * rng.random((n, m)) + 0.3 * shared + 0.5 * skill, 0, 1)
+    if kind == "clones":
+        return np.where(rng.random((n, m)) < skill, 1.0, shared)
+    if kind == "shifted":
+        return 0.5 * shared + np.linspace(0, 12 / n, m)
+    return 1.0 * (rng.random((n, m)) < 0.1 + 1.5 * skill)
+
+
+SAMPLINGS = {
+    "plain": lambda n: Sampling(),
+    "groups": lambda n: Sampling(shares=(np.arange(n) % 3 + 2) / 4),
+    "strata": lambda n: Sampling(stratified=True),
+    "groups in strata": lambda n: Sampling((np.arange(n) % 3 + 2) / 4, None, True),
+    "weights": lambda n: Sampling(None, np.where(np.arange(n) % 4, 2 / 3, 2.0), True),
+    "one heavy row": lambda n: Sampling(None, np.r_[n / 50, [0.98 * n / (n - 1)] * (n - 1)], True),
+}
+
+
+@pytest.mark.parametrize("form", SAMPLINGS)
+@pytest.mark.parametrize("kind", ["noisy", "clones", "shifted", "bits"])
+@pytest.mark.parametrize("n", [60, 1500])
+def test_verdicts_are_those_of_the_intervals(form, kind, n):
+    scores, sampling = 3 + 4 * scores_of(kind, n, 9, np.random.default_rng(n)), SAMPLINGS[form](n)
+    levels = [1.5, 5.0]
+    for level, wins in zip(levels, pair_wins(scores, 3, 7, levels, sampling), strict=True):
+        for i, j in zip(*np.triu_indices(9, 1), strict=True):
+            pair, verdicts = (
+                (scores[:, i], scores[:, j], 3, 7, level, sampling),
+                (wins[i, j], wins[j, i]),
+            )
+            free, (low, high) = difference_ends(*pair), difference_ends(*pair, wins=verdicts)
+            assert (low > 0, high < 0) == verdicts
+            assert (low, high) == pytest.approx(free, abs=5e-4 * (high - low))
+
+
+@pytest.mark.parametrize("bet", [False, True])
+@pytest.mark.parametrize("kind", ["noisy", "clones", "shifted", "bits"])
+def test_verdicts_meet_the_oracle(kind, bet):
+    scores, levels = scores_of(kind, 80, 12, np.random.default_rng(1)), np.arange(0.8, 12, 0.4)
+    p = np.array([[oracles.p_value(a - b + 1, 1, bet=bet) for b in scores.T] for a in scores.T])
+    for level in levels:
+        (wins,) = pair_wins(scores, 0, 1, [level], Sampling(stratified=bet))
+        assert (p[wins] <= math.exp(-level)).all()
+        assert (p[~wins] > 0.995 * math.exp(-level)).all()
+    assert p.min() < 0.01
+
+
+def test_tiles_threads_and_scale_change_nothing(monkeypatch):
+    scores = scores_of("noisy", 200, 23, np.random.default_rng(2))
+    expected = pair_wins(scores, 0, 1, [3.0, 8.0])
+    monkeypatch.setattr(_pairs, "_TILE_CELLS", 200 * 25)
+    for scale in (1e-300, 1e300):
+        found = pair_wins(scores * scale, 0, scale, [3.0, 8.0], workers=2)
+        assert np.array_equal(found, expected)
+    assert expected.any()
+
+
+def test_unknown_scores_count_against_each_verdict():
+    scores = scores_of("noisy", 300, 6, np.random.default_rng(3))
+    gaps = np.random.default_rng(4).random(scores.shape) < 0.02
+    least, most = np.where(gaps, 0, scores), np.where(gaps, 1, scores)
+    (wins,) = pair_wins(least, 0, 1, [3.0], upper=most)
+    for i, j in np.ndindex(6, 6):
+        p = oracles.p_value(least[:, i] - most[:, j] + 1, 1)
+        low, _ = difference_ends(
+            least[:, i], least[:, j], 0, 1, 3.0, upper=(most[:, i], most[:, j])
+        )
+        assert wins[i, j] == (p <= math.exp(-3)) == (low > 0)
+    assert wins.any()
+
+
+@pytest.mark.parametrize("form", ["weights", "one heavy row"])
+def test_a_weighted_difference_is_centred_on_the_weighted_mean(form):
+    n = 20_000
+    sampling, first = SAMPLINGS[form](n), np.where(np.arange(n) % 4, 0.2, 0.9)
+    low, high = difference_ends(first, np.full(n, 0.1), 0, 1, 3.0, sampling)
+    assert low < sampling.weights @ (first - 0.1) / n < high < low + 0.1
