@@ -1,0 +1,185 @@
+"""The exact least and greatest L_D − L_S over a class of weights."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastgen._util.arguments import choice, instance, real, require_memory
+from fastgen._util.arrays import Floats
+from fastgen._util.display import Result, Section, outward
+from fastgen.regression._fit import Fit, fit, fit_seconds, interpolates
+from fastgen.regression._numerics import SECONDS_PER_FLOP, guarded, length
+from fastgen.regression._sample import Sample
+from fastgen.regression._trust_region import Quadratic, is_small
+
+CLASSES = {
+    "surrogates": "the surrogates of all designs",
+    "ball": "all weights of norm at most {:g}",
+    "interpolators": "the interpolators of norm at most {:g}",
+}
+# A radius that another program computed as the fit's norm may fall short of ours by this share.
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Deviation(Result):
+    """The range of L_D − L_S over a class of weights, on one sample.
+
+    Attributes
+    ----------
+    over : str
+    radius : float or None
+        The bound on the norm; None for the surrogates.
+    low, high : float
+        The least and the greatest value.
+    low_weights, high_weights : ndarray
+        Members of the class that attain them.
+    """
+
+    over: str
+    radius: float | None
+    low: float
+    high: float
+    low_weights: Floats
+    high_weights: Floats
+
+    @property
+    def supremum(self) -> float:
+        """The greatest |L_D − L_S|."""
+        return max(abs(self.low), abs(self.high))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every value but the weights, as plain data."""
+        return {name: getattr(self, name) for name in ("over", "radius", "low", "high", "supremum")}
+
+    def _tables(self) -> list[Section]:
+        title = f"L_D - L_S over {CLASSES[self.over].format(self.radius)}"
+        return [Section(title, ("least", "greatest"), [outward(self.low, self.high)])]
+
+
+def holds_fit(norm: float, radius: float) -> bool:
+    """Whether a ball of this radius holds a fit of this norm, to within rounding."""
+    return radius >= norm * (1 - _ROUNDING)
+
+
+class Gap:
+    """L_D − L_S on one sample, as the quadratic c + uᵀAu + 2bᵀu in u = w − β.
+
+    A = Σ − XᵀX/n and b = Xᵀz/n. Both are kept in a unit of the features at which A is of size 1.
+    """
+
+    def __init__(self, S: Sample) -> None:
+        self._S = S
+        deviations, root_n = np.sqrt(S.variances), math.sqrt(S.n)
+        unit = max(deviations.max(), np.abs(S.X).max() / root_n)
+        self._variances = np.square(deviations / unit)
+        self._U, self._z = S.X.T / (unit * root_n), S.z / (unit * root_n)
+        self._quadratic: Quadratic | None = None
+
+    def over_surrogates(self) -> Deviation:
+        # A projection w of β has wᵀ(β − w) = 0, which is the sphere with β as a diameter.
+        centre = self._S.beta / 2
+        return self._result("surrogates", None, self._ends(centre, length(centre), solid=False))
+
+    def over_ball(self, radius: float) -> Deviation:
+        ends = self._ends(np.zeros_like(self._S.beta), radius, solid=True)
+        return self._result("ball", radius, ends)
+
+    def over_interpolators(self, fitted: Fit, radius: float) -> Deviation:
+        centre, (p, rank) = fitted.weights, fitted.row_basis.shape
+        norm = length(centre)
+        if not interpolates(self._S, fitted):
+            raise ValueError(
+                f"no weights interpolate this sample: its design has rank {rank:,}, below "
+                f'n={self._S.n:,}; use over="ball"'
+            )
+        if not holds_fit(norm, radius):
+            raise ValueError(
+                f"no interpolator has a norm as small as radius={radius!r}; the least is {norm!r}"
+            )
+        if radius <= norm or rank == p:
+            return self._result("interpolators", radius, [centre, centre])
+        # The others add a vector of X's null space, which is orthogonal to the fit.
+        room = math.sqrt(radius - norm) * math.sqrt(radius + norm)
+        quadratic = Quadratic(self._variances, fitted.row_basis, constrained=True)
+        slope = self._variances * (fitted.missed + fitted.from_noise)
+        return self._result("interpolators", radius, _ends(quadratic, centre, slope, room, True))
+
+    def _ends(self, centre: Floats, radius: float, solid: bool) -> list[Floats]:
+        if radius == 0:
+            return [centre, centre]
+        if self._quadratic is None:
+            self._quadratic = Quadratic(self._variances, self._U, constrained=False)
+        error = centre - self._S.beta
+        slope = self._variances * error + self._U @ (self._z - error @ self._U)
+        return _ends(self._quadratic, centre, slope, radius, solid)
+
+    def _result(self, over: str, radius: float | None, ends: list[Floats]) -> Deviation:
+        gaps = [self._S.risk(weights) - self._S.empirical_risk(weights) for weights in ends]
+        low, high = np.argsort(gaps)
+        return Deviation(over, radius, gaps[low], gaps[high], ends[low], ends[high])
+
+
+def _ends(
+    quadratic: Quadratic, centre: Floats, slope: Floats, radius: float, solid: bool
+) -> list[Floats]:
+    """Where a quadratic whose gradient at `centre` is 2·`slope` is least, and where greatest."""
+    # The floor prevents an overflow. At a smaller radius only the slope's direction matters.
+    linear = slope / max(radius, 1e-100 * length(slope))
+    return [centre + radius * quadratic.maximum(sign, linear, solid) for sign in (-1, 1)]
+
+
+def deviation_seconds(n: int, p: int) -> float:
+    """Roughly how long a deviation takes. One that cannot fit in memory is refused."""
+    width = p if is_small(n, p) else 4 * n
+    require_memory(40 * p * width, "the supremum over this many features")
+    return fit_seconds(n, p) + (10 if width == p else 20) * p * float(width) ** 2 * SECONDS_PER_FLOP
+
+
+def deviation(S: Sample, over: str = "surrogates", *, radius: float | None = None) -> Deviation:
+    """The exact least and greatest L_D − L_S over a class, with weights that attain them.
+
+    Each is the global optimum of a trust-region problem. The time is of order min(n, p)²·max(n, p).
+
+    Parameters
+    ----------
+    S : Sample
+    over : {"surrogates", "ball", "interpolators"}
+        The surrogates X'⁺X'β of all designs X' of any rank, which form the sphere
+        ‖w − β/2‖ = ‖β‖/2; all weights with ‖w‖ ≤ `radius`; or those of them that fit every label.
+    radius : float, optional
+        By default the norm of the minimum-norm fit, which gives the smallest ball that holds it.
+
+    Returns
+    -------
+    Deviation
+
+    Raises
+    ------
+    ValueError
+        If the class is empty: no weights within `radius` interpolate.
+
+    Examples
+    --------
+    >>> from fastgen.regression import Model
+    >>> model = Model([4, 1, 1, 0.25], beta=[1, 1, 0, 0])
+    >>> S = Sample(model, X=[[2, 1, 0, 1], [0, 1, -1, 1]], z=[1, -2])
+    >>> round(deviation(S).high, 6), round(deviation(S, "ball", radius=3).high, 6)
+    (0.045993, 24.368136)
+    """
+    n, p = instance("S", S, Sample).X.shape
+    if choice("over", over, CLASSES) == "surrogates" and radius is not None:
+        raise ValueError('the surrogates have no radius; pass over="ball" or over="interpolators"')
+    given = None if radius is None else real("radius", radius, 0)
+
+    def work() -> Deviation:
+        if over == "surrogates":
+            return Gap(S).over_surrogates()
+        if over == "ball":
+            return Gap(S).over_ball(length(fit(S).weights) if given is None else given)
+        fitted = fit(S)
+        return Gap(S).over_interpolators(fitted, length(fitted.weights) if given is None else given)
+
+    return guarded(work, deviation_seconds(n, p))

@@ -1,0 +1,78 @@
+"""The minimum-norm fit of one sample, split into what the signal and the noise contribute."""
+
+import sys
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from fastgen._util.arrays import Floats
+from fastgen.regression._numerics import SECONDS_PER_FLOP, graded_qr, length
+from fastgen.regression._sample import Sample
+
+
+class Fit(NamedTuple):
+    """The fit's weights are β + `missed` + `from_noise`, and its surrogate's are β + `missed`.
+
+    `row_basis` is orthonormal and spans the rows of X, and X⁺ = `row_basis @ inverse`. `residual`
+    is the part of the noise that no weights can fit.
+    """
+
+    row_basis: Floats
+    inverse: Floats
+    surrogate: Floats
+    missed: Floats
+    from_noise: Floats
+    residual: Floats
+
+    @property
+    def weights(self) -> Floats:
+        return self.surrogate + self.from_noise
+
+
+def _column_basis(X: Floats) -> Floats | None:
+    """An orthonormal basis of X's columns, or None if they span everything.
+
+    The rank is judged with every column at one size: a feature may be tiny and still be data.
+    """
+    n, p = X.shape
+    sizes = np.abs(X).max(axis=0)
+    balanced = X / np.where(sizes > 0, sizes, 1)
+    if p > n:
+        balanced = np.linalg.qr(balanced.T, mode="r").T
+    singular = np.linalg.svd(balanced, compute_uv=False)
+    rank = np.count_nonzero(singular > singular[0] * max(n, p) * sys.float_info.epsilon)
+    return None if rank == n else np.linalg.svd(balanced, full_matrices=False)[0][:, :rank]
+
+
+def fit(S: Sample) -> Fit:
+    """Factor the design, and fit the labels with and without their noise."""
+    if not S.X.any():
+        zeros = np.zeros_like(S.beta)
+        return Fit(np.empty((len(zeros), 0)), np.empty((0, S.n)), zeros, -S.beta, zeros, S.z)
+    column_basis = _column_basis(S.X)
+    if column_basis is None:
+        column_basis, independent, residual = np.eye(S.n), S.X, np.zeros(S.n)
+    else:
+        independent = column_basis.T @ S.X
+        residual = S.z - column_basis @ (column_basis.T @ S.z)
+    row_basis, R, pivots = graded_qr(independent.T)
+    inverse = linalg.solve_triangular(R, column_basis.T[pivots], trans="T", check_finite=False)
+    if len(R) == len(S.beta):
+        surrogate, missed = S.beta, np.zeros_like(S.beta)
+    else:
+        surrogate = row_basis @ (row_basis.T @ S.beta)
+        # A second pass removes the rounding left on features of large variance.
+        missed = surrogate - S.beta
+        missed -= row_basis @ (row_basis.T @ missed)
+    return Fit(row_basis, inverse, surrogate, missed, row_basis @ (inverse @ S.z), residual)
+
+
+def interpolates(S: Sample, fitted: Fit) -> bool:
+    """Whether the fit meets every label, to within rounding."""
+    return length(fitted.residual) <= 8 * max(S.X.shape) * sys.float_info.epsilon * length(S.z)
+
+
+def fit_seconds(n: int, p: int) -> float:
+    """Roughly how long `fit` takes."""
+    return 20.0 * n * p * min(n, p) * SECONDS_PER_FLOP

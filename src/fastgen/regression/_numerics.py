@@ -1,0 +1,63 @@
+"""How this package calls LAPACK: at any scale, and without holding up Ctrl-C."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg
+
+from fastgen._util.arrays import Floats
+from fastgen._util.parallel import map_tasks
+
+R = TypeVar("R")
+
+SECONDS_PER_NORMAL = 1e-8
+SECONDS_PER_FLOP = 1e-10
+# Work that may take longer moves off the calling thread.
+LONG_SECONDS = 0.02
+
+
+def length(vector: Floats) -> float:
+    """The Euclidean norm. BLAS finds it even where the squares are too large or small to hold."""
+    return float(linalg.norm(vector.ravel(), check_finite=False))
+
+
+def graded_qr(matrix: Floats) -> tuple[Floats, Floats, NDArray[Any]]:
+    """Q, R and pivots with `matrix[:, pivots] == Q @ R`, accurate in every row however small.
+
+    Householder's method has that accuracy if it takes the largest rows and columns first.
+    """
+    order = np.argsort(-np.abs(matrix).max(axis=1, initial=0), kind="stable")
+    shuffled, R, pivots = linalg.qr(
+        matrix[order], mode="economic", pivoting=True, check_finite=False
+    )
+    Q = np.empty(shuffled.shape)
+    Q[order] = shuffled
+    return Q, np.asarray(R, np.float64), pivots
+
+
+def _without_overflow(work: Callable[[], R]) -> R:
+    try:
+        with np.errstate(over="raise", invalid="raise", divide="raise", under="ignore"):
+            return work()
+    except (FloatingPointError, OverflowError):
+        raise ValueError(
+            "a result is too large for a float; give the features or the labels in smaller numbers"
+        ) from None
+
+
+def guarded(work: Callable[[], R], seconds: float) -> R:
+    """`work()`, which takes about `seconds`, with a ValueError in place of an overflow.
+
+    LAPACK cannot be interrupted, so long work runs on a thread that Ctrl-C does not wait for.
+    """
+    if seconds < LONG_SECONDS:
+        return _without_overflow(work)
+    pool = ThreadPoolExecutor(1, "fastgen")
+    try:
+        (result,) = map_tasks(_without_overflow, [work], pool)
+    finally:
+        pool.shutdown(wait=False)
+    return result

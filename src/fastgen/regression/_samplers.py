@@ -1,0 +1,167 @@
+"""Four ways to draw the terms of a random sample, and the choice among them.
+
+All give exactly the same law (docs/proofs-regression.md). They differ in cost, and in the models
+that they cover.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from fastgen._util.arguments import require_memory
+from fastgen._util.arrays import Floats
+from fastgen.regression._blocks import Blocks, columns
+from fastgen.regression._deviation import Gap, deviation_seconds
+from fastgen.regression._fit import fit, fit_seconds
+from fastgen.regression._model import Model
+from fastgen.regression._numerics import SECONDS_PER_FLOP, SECONDS_PER_NORMAL, length
+from fastgen.regression._sample import draw_compact
+from fastgen.regression._stacks import product, solve_positive, solve_upper
+from fastgen.regression._terms import combine, values_of
+
+# Seeded results depend on these three. A batch of trials shares one random stream.
+_BATCH_CELLS, _MOST_IN_BATCH = 1 << 16, 1 << 12
+# The Gram matrix's condition number multiplies the rounding error of a trial.
+_MOST_CONDITION = 1e8
+
+SECONDS_PER_TRIAL, SECONDS_PER_SAMPLE = 1e-7, 3e-4
+
+
+class Sampler(NamedTuple):
+    """`draw(batch, rng)` returns (quantity, trial). One trial takes about `seconds`."""
+
+    method: str
+    draw: Callable[[int, Generator], Floats]
+    batch: int
+    seconds: float
+
+
+def _least_squares(p: int, n: int, noise: float, count: int, rng: Generator) -> Floats:
+    """With p ≤ n the surrogate is β, and neither Σ nor β matters."""
+    fitted = 2 * rng.standard_gamma(p / 2, count)
+    unfitted = 2 * rng.standard_gamma((n - p) / 2, count)
+    from_noise = noise * np.sqrt(fitted / rng.chisquare(n - p + 1.0, count))
+    errors = np.array([[np.zeros(count)], [from_noise]])
+    return combine(noise, errors, noise**2 * (fitted / n), noise**2 * (unfitted / n))
+
+
+def _upper_bartlett(degrees: Floats, count: int, rng: Generator) -> Floats:
+    """Upper triangular matrices, normal above a diagonal of χ variables of these `degrees`."""
+    stack = np.zeros((len(degrees), len(degrees), count))
+    for i, freedom in enumerate(degrees.tolist()):
+        stack[i, i] = np.sqrt(rng.chisquare(freedom, count))
+        rng.standard_normal(out=stack[i, i + 1 :])
+    return stack
+
+
+def _spikes(
+    ridge: Floats, signal: Floats, tail: float, n: int, noise: float, count: int, rng: Generator
+) -> Floats:
+    """k features carry β, and `tail` ≥ n more share a variance λ, which acts as a ridge penalty.
+
+    `ridge` is λ over the variance of each of the k, and `signal` is their part of Σ^½β.
+    """
+    k = len(ridge)
+    steps = np.arange(k + 1.0)
+    R = _upper_bartlett(float(n) - steps, count, rng)
+    mean_square = noise**2 * (np.square(R[:, k]).sum(axis=0) / float(n))
+    G = solve_upper(_upper_bartlett(tail - float(n) + 1 + steps, count, rng), R)
+    gram = product(G[:, :k].transpose(1, 0, 2), G)
+    gram[range(k), range(k)] += ridge[:, None]
+    # The two columns are for the labels without noise, and for the noise alone.
+    right = np.empty((k, 2, count))
+    right[:, 0], right[:, 1] = -(ridge * signal)[:, None], noise * gram[:, k]
+    in_head = solve_positive(gram[:, :k], right)
+    in_tail = -product(G[:, :k], in_head)
+    in_tail[:, 1] += noise * G[:, k]
+    return combine(noise, np.concatenate([in_head, in_tail]).transpose(1, 0, 2), mean_square, 0.0)
+
+
+def _gram(
+    blocks: Blocks,
+    scales: Floats,
+    beta: Floats,
+    n: int,
+    noise: float,
+    count: int,
+    rng: Generator,
+) -> Floats:
+    """Compact designs, fitted through XXᵀ. Their columns have deviations `scales`, at most 1."""
+    X = blocks.standard_designs(n, count, rng)
+    X *= scales
+    z = noise * rng.standard_normal((count, n))
+    duals = np.linalg.solve(X @ X.mT, np.stack([X @ beta, z], axis=2))
+    errors = duals.mT @ X
+    errors[:, 0] -= beta
+    errors *= scales
+    return combine(noise, errors.transpose(1, 2, 0), np.square(z / n**0.5).sum(axis=1), 0.0)
+
+
+def _samples(model: Model, n: int, suprema: bool, count: int, rng: Generator) -> Floats:
+    """Compact samples, each factored as `terms` does it."""
+    trials = []
+    for _ in range(count):
+        S = draw_compact(model, n, rng)
+        fitted = fit(S)
+        trials.append(values_of(S, fitted).tolist())
+        if suprema:
+            gap = Gap(S)
+            ball = gap.over_ball(length(fitted.weights))
+            trials[-1] += [ball.supremum, gap.over_surrogates().supremum]
+    return np.array(trials).T
+
+
+def _costs(cells: int, flops: float) -> tuple[int, float]:
+    """The batch size and a trial's seconds. A trial that cannot fit in memory is refused."""
+    advice = "; the cost is free of n only if all but a few features share one variance"
+    require_memory(32 * cells, "one trial", advice)
+    seconds = SECONDS_PER_TRIAL + cells * SECONDS_PER_NORMAL + flops * SECONDS_PER_FLOP
+    return min(max(1, _BATCH_CELLS // cells), _MOST_IN_BATCH), seconds
+
+
+def _spike_sampler(blocks: Blocks, n: int, noise: float) -> Sampler | None:
+    """A sampler that takes the widest block as the flat tail, if the others are few enough."""
+    widest = blocks.sizes.argmax()
+    head = blocks.sizes.copy()
+    head[widest] = blocks.beta[widest] != 0
+    tail, k = blocks.sizes[widest] - head[widest], int(head.sum())
+    if tail < n or k >= n:
+        return None
+    costs = _costs((k + 1) ** 2, 5.0 * k**3)
+    variances, beta = columns(blocks.variances[head > 0], blocks.beta[head > 0], head[head > 0])
+    scales, tail_scale = np.sqrt(variances), math.sqrt(blocks.variances[widest])
+    # A ridge of 1e100 already leaves its feature unfitted, and a larger one might overflow.
+    ridge = np.square(tail_scale / np.maximum(scales, 1e-50 * tail_scale))
+    return Sampler("spikes", partial(_spikes, ridge, scales * beta, tail, n, noise), *costs)
+
+
+def _is_well_conditioned(blocks: Blocks, n: int) -> bool:
+    """Whether XXᵀ is. The first j columns alone keep its least eigenvalue near λ_j(√j − √n)²."""
+    variances = blocks.variances / blocks.variances[0]
+    spare = np.maximum(np.sqrt(np.cumsum(blocks.sizes)) - math.sqrt(n), 0)
+    return bool(n + variances @ blocks.sizes < _MOST_CONDITION * np.max(variances * spare**2))
+
+
+def choose(model: Model, n: int, suprema: bool) -> Sampler:
+    """The quickest sampler that covers this model."""
+    if not suprema:
+        blocks, noise = model._blocks().varying(), model.noise
+        if (p := int(blocks.sizes.sum())) <= n:
+            return Sampler("least squares", partial(_least_squares, p, n, noise), *_costs(1, 0))
+        if sampler := _spike_sampler(blocks, n, noise):
+            return sampler
+        if _is_well_conditioned(blocks, n):
+            cells = n * blocks.width(n)
+            costs = _costs(cells, float(n) * cells)
+            variances, beta = blocks.compact_columns(n)
+            unit = math.sqrt(blocks.variances[0])
+            draw = partial(_gram, blocks, np.sqrt(variances) / unit, unit * beta, n, noise)
+            return Sampler("gram", draw, *costs)
+    width = model._blocks().width(n)
+    require_memory(64 * n * width, "one trial")
+    seconds = SECONDS_PER_SAMPLE + (deviation_seconds if suprema else fit_seconds)(n, width)
+    return Sampler("samples", partial(_samples, model, n, suprema), 1, seconds)

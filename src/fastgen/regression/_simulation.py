@@ -1,0 +1,205 @@
+"""Monte Carlo over samples of a model."""
+
+import math
+from contextlib import closing
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fastgen._estimate import Estimate, estimate_mean
+from fastgen._util.arguments import (
+    choice,
+    failure_probability,
+    flag,
+    instance,
+    require_memory,
+    whole,
+)
+from fastgen._util.arrays import Floats
+from fastgen._util.blas import one_thread
+from fastgen._util.display import Result, Section, confidence, outward
+from fastgen._util.parallel import Workers, chunk_size, is_executor, map_tasks, thread_count
+from fastgen._util.progress import progress_bar
+from fastgen._util.streams import RngLike, draw_seed, generator
+from fastgen.regression._model import MOST_COUNT, Model
+from fastgen.regression._numerics import guarded
+from fastgen.regression._samplers import Sampler, choose
+from fastgen.regression._terms import FORMULAS, LEGEND
+
+_SUPREMA = {
+    "sup_ball": "sup |L_D - L_S| over norms up to h's",
+    "sup_surrogates": "sup |L_D - L_S| over the surrogates",
+}
+# These grow with X⁺z. They have no variance if |p − n| is at most 3, and no mean if at most 1.
+_HEAVY_TAILED, _NEAR_THRESHOLD = ("risk", "risk_gap", "flipped_gap", "sup_ball"), 3
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Simulation(Result):
+    """Exact values of independent samples.
+
+    Attributes
+    ----------
+    method : str
+        How they were drawn: "least squares", "spikes", "gram" or "samples". All are exact.
+    risk, train_risk, risk_gap, train_gap, surrogate_gap, flipped_gap : ndarray
+        One value for each trial, as in `Terms`.
+    sup_ball, sup_surrogates : ndarray or None
+        With `suprema=True`, each trial's greatest |L_D − L_S| over the smallest ball that holds
+        its fit, and over the surrogates.
+    """
+
+    model: Model
+    n: int
+    delta: float
+    method: str
+    risk: Floats
+    train_risk: Floats
+    risk_gap: Floats
+    train_gap: Floats
+    surrogate_gap: Floats
+    flipped_gap: Floats
+    sup_ball: Floats | None = None
+    sup_surrogates: Floats | None = None
+
+    @property
+    def trials(self) -> int:
+        return len(self.risk)
+
+    def mean(self, quantity: str) -> Estimate:
+        """The mean of one per-trial array, with Student's interval, which is approximate.
+
+        Where p is within 3 of n, the quantities that grow with the fit have infinite variance.
+        Their interval is then the whole line.
+        """
+        values = getattr(self, choice("quantity", quantity, list(self._formulas())))
+        # Squares of the values may leave the range of floats. A power of two loses no digits.
+        unit = math.ldexp(0.5, math.frexp(np.abs(values).max())[1])
+        found = estimate_mean(values / unit, None, self.delta)
+        if quantity in _HEAVY_TAILED and self._is_near_threshold():
+            found = replace(found, standard_error=math.inf, low=-math.inf, high=math.inf)
+        names = ("value", "standard_error", "low", "high")
+        return replace(found, **{name: unit * getattr(found, name) for name in names})
+
+    def to_dict(self) -> dict[str, Any]:
+        """The means as plain data that `json.dumps` takes. What is infinite is None."""
+        means = {
+            name: {
+                key: None if value in (-math.inf, math.inf) else value
+                for key, value in asdict(self.mean(name)).items()
+            }
+            for name in self._formulas()
+        }
+        setting = {"n": self.n, "p": self.model.p, "trials": self.trials, "method": self.method}
+        return setting | {"model": self.model.to_dict(), "means": means}
+
+    def _formulas(self) -> dict[str, str]:
+        return FORMULAS if self.sup_ball is None else FORMULAS | _SUPREMA
+
+    def _is_near_threshold(self) -> bool:
+        p = int(self.model._blocks().varying().sizes.sum())
+        return self.model.noise > 0 and abs(p - self.n) <= _NEAR_THRESHOLD
+
+    def _tables(self) -> list[Section]:
+        rows = [
+            (name, formula, mean.value, mean.standard_error, *outward(mean.low, mean.high))
+            for name, formula in self._formulas().items()
+            for mean in [self.mean(name)]
+        ]
+        note = (
+            f"{LEGEND} The squared loss is unbounded, so each {confidence(self.delta)} interval "
+            "is approximate."
+        )
+        if self._is_near_threshold():
+            note += (
+                " With p within 3 of n the risk has infinite variance, and within 1 an infinite "
+                "mean, so its average here estimates little."
+            )
+        title = f"Means of {self.trials:,} samples at n={self.n:,}, p={self.model.p:,}"
+        header = ("quantity", "formula", "mean", "standard error", "low", "high")
+        return [Section(title, header, rows, note)]
+
+
+def _run_batches(sampler: Sampler, seed: bytes, batches: range) -> Floats:
+    def draw(number: int) -> Floats:
+        # SFC64 is NumPy's quickest generator, and normal draws are most of the work.
+        entropy = generator(seed, "regression trials", number).bit_generator.random_raw(4)
+        with one_thread():
+            return sampler.draw(sampler.batch, np.random.Generator(np.random.SFC64(entropy)))
+
+    seconds = sampler.seconds * sampler.batch
+    return np.hstack([guarded(partial(draw, number), seconds) for number in batches])
+
+
+def _run(
+    sampler: Sampler, values: Floats, seed: bytes, workers: Workers, progress: bool | None
+) -> None:
+    """Fill `values`, (quantity, trial). Batches are drawn whole, so more trials extend a run."""
+    trials = values.shape[1]
+    batches, seconds = range(-(-trials // sampler.batch)), sampler.seconds * trials
+    given: Any = workers
+    if is_executor(given):  # Its tasks cost more to send, so they are longer.
+        step = chunk_size(len(batches), seconds / 10, 8)
+    else:
+        given = min(thread_count(given, seconds), len(batches))
+        step = chunk_size(len(batches), seconds, given)
+    tasks = (batches[first : first + step] for first in batches[::step])
+    # `map_kernel` would wait for the trials under way after Ctrl-C, and one may take seconds.
+    parts = map_tasks(partial(_run_batches, sampler, seed), tasks, given)
+    with progress_bar(progress, trials, "trial") as advance, closing(parts):
+        for first, part in zip(range(0, trials, step * sampler.batch), parts, strict=True):
+            kept = min(part.shape[1], trials - first)
+            values[:, first : first + kept] = part[:, :kept]
+            advance(kept)
+
+
+def simulate(
+    model: Model,
+    n: float,
+    trials: float,
+    rng: RngLike = None,
+    *,
+    suprema: bool = False,
+    delta: float = 0.05,
+    workers: Workers = None,
+    progress: bool | None = None,
+) -> Simulation:
+    """The terms of `trials` independent samples of n examples, by the quickest exact method.
+
+    If p ≤ n, or all but a few features share one variance, a trial's cost is free of n and p.
+    Otherwise each distinct variance costs at most n + 2 columns of a design.
+
+    Parameters
+    ----------
+    model : Model
+    n, trials : int
+    rng : int or numpy.random.Generator, optional
+    suprema : bool
+        Also find each trial's suprema, which takes time of order n³ or more.
+    delta : float
+        The failure probability of the approximate intervals on the means.
+    workers : int or concurrent.futures.Executor, optional
+        Threads, or an executor. The result is the same.
+    progress : bool, optional
+
+    Returns
+    -------
+    Simulation
+
+    Examples
+    --------
+    >>> result = simulate(Model.benign(10**6), n=10**6, trials=1000, rng=0)
+    >>> result.method, round(result.mean("flipped_gap").value, 2)
+    ('spikes', -3.0)
+    """
+    instance("model", model, Model)
+    size, count = whole("n", n, 1, MOST_COUNT), whole("trials", trials, 1)
+    delta, suprema = failure_probability(delta), flag("suprema", suprema)
+    quantities = len(FORMULAS) + suprema * len(_SUPREMA)
+    require_memory(8 * quantities * count, "keeping the values of this many trials")
+    sampler = guarded(lambda: choose(model, size, suprema), 0)
+    values = np.empty((quantities, count))
+    _run(sampler, values, draw_seed(rng), workers, progress)
+    return Simulation(model, size, delta, sampler.method, *values)

@@ -1,0 +1,137 @@
+"""Lemma 3.1's terms for one sample."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastgen._util.arguments import instance
+from fastgen._util.arrays import Floats
+from fastgen._util.display import Result, Section
+from fastgen.regression._fit import Fit, fit, fit_seconds
+from fastgen.regression._numerics import guarded, length
+from fastgen.regression._sample import Sample
+
+FORMULAS = {
+    "risk": "L_D(h)",
+    "train_risk": "L_S(h)",
+    "risk_gap": "L_D(h) - L_D(Q)",
+    "train_gap": "L_S(Q) - L_S(h)",
+    "surrogate_gap": "L_D(Q) - L_S(Q)",
+    "flipped_gap": "L_D(h') - L_S(h')",
+}
+LEGEND = "h fits the labels, Q fits them without their noise, and h' with its sign flipped."
+
+
+def combine(noise: float, errors: Floats, fitted: Any, unfitted: Any) -> Floats:
+    """The values of `FORMULAS` along the first axis, for one trial or for many.
+
+    `errors[0]` and `errors[1]` are Σ^½(X⁺Xβ − β) and Σ^½X⁺z, in any orthonormal coordinates.
+    `fitted` and `unfitted` are the mean squares of z within X's column space and outside it.
+    """
+    missed, from_noise = errors
+    surrogate_risk = noise**2 + (missed * missed).sum(axis=0)
+    spread, cross = (from_noise * from_noise).sum(axis=0), 2 * (missed * from_noise).sum(axis=0)
+    return np.array(
+        np.broadcast_arrays(
+            noise**2 + np.square(missed + from_noise).sum(axis=0),
+            unfitted,
+            spread + cross,
+            fitted,
+            surrogate_risk - fitted - unfitted,
+            surrogate_risk + spread - cross - 4 * fitted - unfitted,
+        )
+    )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Terms(Result):
+    """Exact values of one sample, for the minimum-norm fit h and its surrogate Q.
+
+    Attributes
+    ----------
+    risk, train_risk : float
+        L_D(h) and L_S(h). The second is 0 if h interpolates.
+    risk_gap, train_gap, surrogate_gap : float
+        L_D(h) − L_D(Q), L_S(Q) − L_S(h) and L_D(Q) − L_S(Q), which add up to `generalization`.
+    flipped_gap : float
+        L_D − L_S, on this sample, of the fit to Xβ − z. That training set is as likely as this one.
+    expected_risk_gap : float
+        The mean of `risk_gap` over the noise, for this design.
+    weights, surrogate_weights : ndarray
+        X⁺y and X⁺Xβ.
+    """
+
+    risk: float
+    train_risk: float
+    risk_gap: float
+    train_gap: float
+    surrogate_gap: float
+    flipped_gap: float
+    expected_risk_gap: float
+    weights: Floats
+    surrogate_weights: Floats
+
+    @property
+    def generalization(self) -> float:
+        """L_D(h) − L_S(h)."""
+        return self.risk - self.train_risk
+
+    def to_dict(self) -> dict[str, float]:
+        """Every value but the weights, as plain data."""
+        names = (*FORMULAS, "expected_risk_gap", "generalization")
+        return {name: getattr(self, name) for name in names}
+
+    def _tables(self) -> list[Section]:
+        rows = [(name, formula, getattr(self, name)) for name, formula in FORMULAS.items()]
+        return [Section("Exact values of this sample", (), rows, LEGEND)]
+
+
+def values_of(S: Sample, fitted: Fit) -> Floats:
+    """The values of `FORMULAS`."""
+    errors = np.sqrt(S.variances) * [fitted.missed, fitted.from_noise]
+    squares = [length(part / S.n**0.5) ** 2 for part in (S.z - fitted.residual, fitted.residual)]
+    return combine(S.model.noise, errors, *squares)
+
+
+def terms_of(S: Sample, fitted: Fit) -> Terms:
+    """`terms`, for a sample that has been fitted."""
+    sensitivity = length(np.sqrt(S.variances)[:, None] * fitted.row_basis @ fitted.inverse)
+    return Terms(
+        **dict(zip(FORMULAS, values_of(S, fitted).tolist(), strict=True)),
+        expected_risk_gap=(S.model.noise * sensitivity) ** 2,
+        weights=fitted.weights,
+        surrogate_weights=fitted.surrogate,
+    )
+
+
+def terms(S: Sample) -> Terms:
+    """Lemma 3.1's three terms, the risk and the flipped-noise gap, for any n and p.
+
+    With u = X⁺Xβ − β and e = X⁺z, the fit h is β + u + e and its surrogate Q is β + u. If h
+    interpolates, then
+
+        risk_gap = eᵀΣe + 2uᵀΣe,    train_gap = ‖z‖²/n,    surrogate_gap = σ² + uᵀΣu − ‖z‖²/n.
+
+    Parameters
+    ----------
+    S : Sample
+
+    Returns
+    -------
+    Terms
+
+    References
+    ----------
+    Negrea, Dziugaite and Roy, "In Defense of Uniform Convergence", arXiv 1912.04265v1, Lemma 3.1.
+
+    Examples
+    --------
+    >>> from fastgen.regression import Model
+    >>> model = Model([4, 1, 1, 0.25], beta=[1, 1, 0, 0])
+    >>> found = terms(Sample(model, X=[[2, 1, 0, 1], [0, 1, -1, 1]], z=[1, -2]))
+    >>> round(found.risk_gap, 9), round(found.flipped_gap, 9)
+    (5.6875, -3.75)
+    """
+    n, p = instance("S", S, Sample).X.shape
+    return guarded(lambda: terms_of(S, fit(S)), fit_seconds(n, p))

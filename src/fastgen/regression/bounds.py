@@ -1,0 +1,118 @@
+"""Two uniform bounds with explicit constants, proved in docs/proofs-regression.md.
+
+Each holds with probability at least 1 − delta over a sample of n independent examples from the
+model. Results are rounded up, and one that says nothing is infinite.
+"""
+
+import math
+import sys
+
+import numpy as np
+
+from fastgen._util.arguments import failure_probability, instance, real, whole
+from fastgen.regression._model import MOST_COUNT, Model
+from fastgen.regression._numerics import length
+from fastgen.regression._ranks import MOST_K, effective_ranks, later_sums
+
+__all__ = ["interpolator_risk", "surrogate_deviation"]
+
+_EPSILON = sys.float_info.epsilon
+
+
+def _rounded_up(value: float, model: Model) -> float:
+    """`value` with room for the rounding of a sum over the model's variances, and for underflow."""
+    return math.nextafter(value * (1 + 4 * (len(model.variances) + 16) * _EPSILON), math.inf)
+
+
+def _root_trace(model: Model, k: int) -> float:
+    """The square root of the sum of all but the k largest variances."""
+    blocks = model._blocks().varying()
+    block = np.searchsorted(np.cumsum(blocks.sizes), float(k), side="right")
+    if block == len(blocks.sizes):
+        return 0.0
+    return math.sqrt(blocks.variances[block]) * math.sqrt(effective_ranks(model, k).r)
+
+
+def _best_k(model: Model, budget: float) -> int:
+    """The k that makes `interpolator_risk` least, which is always 0 or the end of a block."""
+    blocks = model._blocks().varying()
+    ks = np.append(0, np.cumsum(blocks.sizes))
+    roots = np.append(np.sqrt(blocks.variances) * np.sqrt(blocks.sizes + later_sums(blocks, 1)), 0)
+    margins = budget - np.sqrt(ks + 2)
+    usable = (margins > 0) & (ks <= MOST_K)
+    return int(ks[np.argmin(roots[usable] / margins[usable])]) if usable.any() else 0
+
+
+def interpolator_risk(
+    model: Model, n: float, radius: float, k: int | None = None, delta: float = 0.05
+) -> float:
+    """A bound on L_D for every interpolator of norm at most `radius`.
+
+    With T the sum of all but the k largest variances, every w that fits all n labels has
+
+        √L_D(w) ≤ ‖w‖·√T / (n/√(n + 1) − √(k + 2) − √(2 ln(1/delta))).
+
+    This holds for all w at once, so `radius` may depend on the sample. The norm may also leave
+    out the k features of largest variance.
+
+    Parameters
+    ----------
+    model : Model
+    n : int
+    radius : float
+    k : int, optional
+        It must not depend on the sample. The default is the best k, which does not.
+    delta : float
+
+    Returns
+    -------
+    float
+        Infinite if the denominator is not positive.
+
+    Examples
+    --------
+    >>> round(interpolator_risk(Model.benign(10**6), 10**6, radius=31.7), 3)
+    1.015
+    """
+    instance("model", model, Model)
+    size, norm = whole("n", n, 1, MOST_COUNT), real("radius", radius, 0)
+    tail = math.sqrt(-2 * math.log(failure_probability(delta)))
+    # The subtraction may cancel, so its rounding is allowed for first.
+    budget = size / math.sqrt(size + 1) * (1 - 8 * _EPSILON) - tail
+    head = _best_k(model, budget) if k is None else whole("k", k, 0, min(model.p, MOST_K))
+    margin = budget - math.sqrt(head + 2)
+    if margin <= 0:
+        return math.inf
+    root = norm * (_root_trace(model, head) / margin)
+    return _rounded_up(root * root, model)
+
+
+def surrogate_deviation(model: Model, n: float, delta: float = 0.05) -> float:
+    """A bound on |L_D − L_S| for the surrogates of all designs at once.
+
+    With λ₁ the largest variance and ℓ = √(σ² + λ₁‖β‖²), it is η(2ℓ + η), where
+
+        η = (ℓ·(1/√2 + √(2 ln(2/delta))) + ‖β‖·√(tr Σ)/2) / √n.
+
+    Parameters
+    ----------
+    model : Model
+    n : int
+    delta : float
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> round(surrogate_deviation(Model.benign(10**6), 10**6), 3)
+    0.059
+    """
+    signal = length(instance("model", model, Model).beta)
+    size = whole("n", n, 1, MOST_COUNT)
+    tail = math.sqrt(2 * (math.log(2) - math.log(failure_probability(delta))))
+    largest = math.hypot(model.noise, math.sqrt(model.variances.max()) * signal)
+    width = signal * _root_trace(model, 0) / 2
+    eta = (largest * (math.sqrt(0.5) + tail) + width) / math.sqrt(size)
+    return _rounded_up(eta * (2 * largest + eta), model)
