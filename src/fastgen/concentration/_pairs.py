@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import closing
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastgen._native.special import decide_pairs
 from fastgen._util.arrays import Floats
-from fastgen._util.parallel import map_kernel
+from fastgen._util.parallel import run_kernel
 from fastgen._util.tables import read_table
 from fastgen.concentration._means import PLAIN, Sampling, column_ends
 from fastgen.concentration._summary import summarize
@@ -19,7 +18,7 @@ SECONDS_PER_PRODUCT = 2e-10
 _TILE_CELLS = 1 << 25
 
 
-def _factors(sampling: Sampling) -> tuple[Floats | float, Floats | float, float]:
+def difference_factors(sampling: Sampling) -> tuple[Floats | float, Floats | float, float]:
     """(a, b, c): a difference d in [-1, 1] is tested as a·d + b >= -1, whose mean is E d / c.
 
     Dividing the weights by the largest adds no variance. If a stratum of a few rows has a weight
@@ -61,13 +60,14 @@ def pair_wins(
     *,
     upper: Floats | None = None,
     workers: int | None = None,
+    progress: bool | None = False,
 ) -> NDArray[np.bool_]:
     """wins[k, i, j]: whether column i's mean is proved above column j's at levels[k].
 
     Where scores are unknown, `scores` holds the least that they could be and `upper` the most.
     """
     n, m = scores.shape
-    factors, shifts, _ = _factors(sampling)
+    factors, shifts, _ = difference_factors(sampling)
     # At a difference of 0, the test of the mean over examples is the plain test of the totals.
     factors = factors if sampling.shares is None else sampling.shares
     left = _unit_rows(scores, low, high, factors)
@@ -83,8 +83,10 @@ def pair_wins(
     def decide(a: slice, b: slice, gram: Floats) -> None:
         decide_pairs(left[a], right[b], left_sums[a], right_sums[b], gram, *tests, wins[:, a, b])
 
-    def decide_tile(tile: tuple[slice, slice]) -> None:
-        a, b = tile
+    def decide_tile(start: int, _: int) -> None:
+        a, b = (parts[i] for i in divmod(start, len(parts)))
+        if right is left and a.start > b.start:
+            return
         gram = left[a] @ right[b].T
         decide(a, b, gram)
         if right is left and a != b:
@@ -92,10 +94,8 @@ def pair_wins(
 
     side = max(1, min(512, math.isqrt(_TILE_CELLS // n)))
     parts = [slice(start, start + side) for start in range(0, m, side)]
-    tiles = ((a, b) for i, a in enumerate(parts) for b in parts[i if right is left else 0 :])
-    with closing(map_kernel(decide_tile, tiles, n * m * m * SECONDS_PER_PRODUCT, workers)) as done:
-        for _ in done:
-            pass
+    seconds = n * m * m * SECONDS_PER_PRODUCT
+    run_kernel(decide_tile, len(parts) ** 2, seconds, workers, chunk=1, progress=progress)
     wins[:, np.arange(m), np.arange(m)] = 0
     return wins.view(np.bool_)
 
@@ -103,7 +103,7 @@ def pair_wins(
 def _lower_end(
     first: Floats, second: Floats, width: float, level: float, sampling: Sampling
 ) -> float:
-    factors, shifts, scale = _factors(sampling)
+    factors, shifts, scale = difference_factors(sampling)
     differences = np.subtract(first, second, dtype=np.float64) / width
     values = np.maximum(differences * factors + shifts, -1.0)
     table = read_table("differences", values[:, None])
