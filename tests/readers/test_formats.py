@@ -1,0 +1,225 @@
+"""Every format, however it was saved, gives the same scores or says why not."""
+
+import gzip
+import io
+import json
+import os
+import threading
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from result_files import by_id, json_lines
+
+from fastgen import read_results
+from fastgen._evaluation.readers import _csv, _files, _json, _json_records, _sheet
+
+CLEAN = "id,a,b\n7,1,0.5\n007,0,0.25\nx,1,1\n"
+SCORES = {"a": {"7": 1.0, "007": 0, "x": 1}, "b": {"7": 0.5, "007": 0.25, "x": 1}}
+RECORDS = [{"id": i, "model": m, "score": s} for m in SCORES for i, s in SCORES[m].items()]
+COLUMNS = {key: [record[key] for record in RECORDS] for key in RECORDS[0]}
+
+
+def parquet(table):
+    pq.write_table(pa.table(table), buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+FILES = {
+    "r.csv": CLEAN.encode(),
+    "r.tsv": CLEAN.replace(",", "\t").encode(),
+    "r.jsonl": json_lines(RECORDS).encode(),
+    "r.json": json.dumps(RECORDS, indent=1).encode(),
+    "r.parquet": parquet(COLUMNS),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_each_format_plain_gzipped_and_misnamed(write, name):
+    assert by_id(read_results(write(name, FILES[name]))) == SCORES
+    assert by_id(read_results(write(name + ".gz", gzip.compress(FILES[name])))) == SCORES
+    assert by_id(read_results(write("r.out", FILES[name]))) == SCORES
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_file_cut_anywhere_is_read_or_refused_by_name(write, name):
+    for content in (FILES[name], gzip.compress(FILES[name])):
+        for end in range(0, len(content), 1 + len(content) // 25):
+            try:
+                found = by_id(read_results(write(name, content[:end])))
+            except ValueError as error:
+                assert name in str(error)  # noqa: PT017
+            else:
+                assert set(found) <= {"a", "b", "r"}
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        dict,
+        pd.DataFrame,
+        pl.DataFrame,
+        pa.table,
+        lambda columns: pd.DataFrame(columns).astype({"model": "category", "score": "Float64"}),
+        lambda columns: pl.DataFrame(columns).cast({"model": pl.Categorical}),
+        lambda columns: pd.DataFrame(columns).set_index(["id", "model"]),
+        lambda columns: pd.DataFrame(columns).sample(frac=1, random_state=0),
+        lambda columns: pd.DataFrame(columns).pivot(index="id", columns="model", values="score"),
+        lambda columns: pd.DataFrame(columns | {"id": [7, "007", "x"] * 2}),
+    ],
+)
+def test_frames(frame):
+    assert by_id(read_results(frame(COLUMNS))) == SCORES
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "|"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\n\n,,\n  \n"),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("id", "ID").rstrip(),
+        CLEAN.replace(",1,", ",TRUE,").replace(",0,", ",False,"),
+        CLEAN.replace("0.5", "50%").replace("0.25", "25 %"),
+        "\ufeff" + CLEAN,
+        "\ufeffRésultats, mai\n\n" + CLEAN,
+        "Results,,\n,,\n" + CLEAN,
+        "Run,12 May,final\n" + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        ",id,a,b\n0,7,1,0.5\n1,007,0,0.25\n2,x,1,1\n",
+        'id,prompt,a,b\n7,"Say ""a,b"",\nthen stop",1,0.5\n007,5" disk,0,0.25\nx,,1,1\n',
+        "id,text,a,b\n7," + "long " * 40_000 + ",1,0.5\n007,b,0,0.25\nx,c,1,1\n",
+    ],
+    ids=lambda text: ascii(text[:20]),
+)
+def test_as_people_save_it(write, text):
+    assert by_id(read_results(write("r.csv", text))) == SCORES
+
+
+COMMAS = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "remedy"),
+    [
+        (COMMAS, "row 2, column 'b': '0,5'.*decimal_comma=True", {"decimal_comma": True}),
+        (CLEAN.encode("utf-16"), "not UTF-8.*encoding='utf-16'", {"encoding": "utf-16"}),
+        (("Été\n" + CLEAN).encode("cp1252"), "encoding='cp1252'", {"encoding": "cp1252"}),
+        (CLEAN + "Total,2,1.75\n", "(?s)row 5: 'Total'.*totals='drop'", {"totals": "drop"}),
+        (CLEAN.replace("\n", ",1\n").replace("b,1", "b,Mean"), "'Mean'", {"totals": "drop"}),
+        (CLEAN + ",2,1.75\n", "row 5 has a score but no 'id'", None),
+        (CLEAN + "Made on Monday\n", "row 5: 'Made on Monday' has 1 cells", None),
+        (CLEAN + "y,1,#DIV/0!\n", "row 5, column 'b': '#DIV/0!' is not a score", None),
+        (CLEAN + "y,inf,1\n", "'inf' is not a score", None),
+        (CLEAN + 'y,1,"1\nz,1,1\n', "row 5: a quote is never closed", None),
+        (CLEAN.replace("b", "a"), "several columns named 'a'", None),
+        ("1,0\n0,1\n1,1\n", "no header", None),
+        ("id,a,b\n", "no rows", None),
+        ("", "no header", None),
+    ],
+)
+def test_what_cannot_be_guessed_names_its_cause(write, content, message, remedy):
+    with pytest.raises(ValueError, match=message):
+        read_results(write("r.csv", content))
+    if remedy:
+        assert by_id(read_results("r.csv", **remedy)) == SCORES
+
+
+def test_a_point_is_refused_among_decimal_commas(write):
+    with pytest.raises(ValueError, match=r"'1\.000' is not a score"):
+        read_results(write("r.csv", "id;a\n1;1.000\n"), decimal_comma=True)
+
+
+def test_missing_cells_and_an_id_named_na(write):
+    results = read_results(write("r.csv", "id,a,b\nNA,1,\nx,N/A,nan\ny,0,1\n"))
+    assert by_id(results) == {"a": {"NA": 1, "y": 0}, "b": {"y": 1}}
+
+
+def test_a_byte_past_the_first_lines_that_is_not_utf8(write):
+    content = "id,a\n" + "".join(f"{i},1\n" for i in range(9000)) + "é,1\n"
+    with pytest.raises(ValueError, match="not UTF-8"):
+        read_results(write("r.csv", content.encode("cp1252")))
+
+
+def test_json_types_may_change_after_many_blocks(write, monkeypatch):
+    monkeypatch.setattr(_json_records, "BLOCK", 1000)
+    records = [{"id": i, "scores": {"a": i % 2 == 0, "b": 1}} for i in range(1500)]
+    records += [{"id": "007", "scores": {"a": 0.5, "b": float("nan")}}, {"id": 7.5}]
+    found = by_id(read_results(write("r.jsonl", json_lines(records))))
+    assert found["scores.a"] == {str(i): 1 - i % 2 for i in range(1500)} | {"007": 0.5}
+    assert len(found["scores.b"]) == 1500
+
+
+def test_a_broken_json_line_is_located(write):
+    with pytest.raises(ValueError, match=r"r\.jsonl, line 7: the JSON is damaged"):
+        read_results(write("r.jsonl", json_lines(RECORDS) + '{"id": oops}\n' + json_lines(RECORDS)))
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_json_may_be_cut_into_blocks_anywhere(monkeypatch, indent):
+    value = {"a": [1.5e-10, -12345, None, True, 'é"\\', {"b": []}], "skipped": [[1], 2], "c": 1e22}
+    shape = {"a": [lambda item: item], "c": lambda item: item}
+    for block in range(1, 40):
+        monkeypatch.setattr(_json, "BLOCK", block)
+        document = _json.Document("r", io.StringIO(json.dumps(value, indent=indent)))
+        assert document.read(shape) == {"a": value["a"], "c": 1e22}
+
+
+def test_rows_across_csv_blocks(write, monkeypatch):
+    monkeypatch.setattr(_csv, "MOST_ROW", 256)
+    text = "id,prompt,a\n" + "".join(f'{i},"two\nlines",{i % 2}\n' for i in range(300))
+    assert by_id(read_results(write("r.csv", text))) == {"a": {i: i % 2 for i in range(300)}}
+    with pytest.raises(ValueError, match="row 302, column 'a'"):
+        read_results(write("r.csv", text + "300,x,oops\n"))
+    with pytest.raises(ValueError, match="a row over the limit"):
+        read_results(write("r.csv", text + f"300,{'x' * 1000},1\n"))
+
+
+def test_parquet_with_dots_nesting_and_a_pandas_index(write):
+    table = {"id": [3, 1], "gpt-3.5": [True, False], "gpt-3": [{"x": 1, "y": "t"}] * 2}
+    found = by_id(read_results(write("r.parquet", parquet(table))))
+    assert found == {"gpt-3.5": {3: 1, 1: 0}, "gpt-3.x": {3: 1, 1: 1}}
+    pd.DataFrame(COLUMNS).iloc[[5, 0, 3, 1, 4, 2]].to_parquet("r.parquet")
+    assert by_id(read_results("r.parquet")) == SCORES
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs POSIX pipes")
+def test_a_pipe(write, tmp_path):
+    os.mkfifo("pipe")
+    writer = threading.Thread(target=(tmp_path / "pipe").write_bytes, args=[CLEAN.encode()])
+    writer.start()
+    assert by_id(read_results("pipe")) == SCORES
+    writer.join()
+
+
+def test_names_are_never_patterns_addresses_or_code(write):
+    write("r1.csv", "id,other\n1,1\n")
+    column = 'a"; DROP TABLE t; --'
+    text = 'id,"' + column.replace('"', '""') + '",b\n1,1,0\n2,1,1\n'
+    assert read_results(write("r[1].csv", text)).names == (column, "b")
+    with pytest.raises(OSError, match="only local files"):
+        read_results("scheme://results/r.csv")
+
+
+def test_limits(write, monkeypatch):
+    monkeypatch.setattr(_files, "FREE_EXPANSION", 1000)
+    with pytest.raises(ValueError, match="expands past the limit"):
+        read_results(write("r.csv.gz", gzip.compress(b"\n" * 3_000_000)))
+    monkeypatch.setattr(_sheet, "MOST_SCORES", 99)
+    with pytest.raises(ValueError, match="10 rows of 10 scores, over the limit"):
+        read_results({"id": range(10), "model": list("abcdefghij"), "score": np.ones(10)})
+    monkeypatch.setattr(_files, "MOST_BYTES", 10)
+    with pytest.raises(ValueError, match="over the limit"):
+        read_results(write("r.csv", CLEAN))
+
+
+def test_progress(write, capsys):
+    read_results(write("r.csv", CLEAN), progress=True)
+    assert f"/{len(CLEAN)} " in capsys.readouterr().err

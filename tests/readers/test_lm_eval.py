@@ -1,0 +1,148 @@
+import gzip
+from pathlib import Path
+
+import pytest
+from result_files import JUNE, MAY, by_id, harness_run
+
+from fastgen import read_results
+
+TASKS = {"sums": {"acc,none": [1, 0, 1, 1]}, "sums_2": {"acc,none": [0, 0]}}
+FILTERS = {"gsm": {"exact_match,strict": [1, 0, 0], "exact_match,loose": [1, 1, 0]}}
+SAMPLES = Path(f"out/m/samples_sums_{MAY}.jsonl")
+
+
+def rewrite(path, change):
+    path.write_bytes(b"".join(change(path.read_bytes().splitlines(keepends=True))))
+
+
+def test_tasks_are_strata_in_which_ids_restart(write):
+    harness_run(write, "m", TASKS)
+    harness_run(write, "org/n", TASKS, JUNE)
+    rewrite(SAMPLES, reversed)
+    results = read_results("out")
+    expected = {(t, str(i)): s for t in TASKS for i, s in enumerate(TASKS[t]["acc,none"])}
+    assert by_id(results) == {"m": expected, "org/n": expected}
+    assert sorted(results.strata) == ["sums"] * 4 + ["sums_2"] * 2
+    assert (results.metric, results.higher_is_better, results.score_range) == ("acc", True, (0, 1))
+
+
+def test_any_file_of_a_run_leads_to_the_others(write):
+    summary = harness_run(write, "m", TASKS, group_subtasks={"sums": []})
+    assert len(read_results(summary).scores) == 6
+    assert read_results(list(Path("out/m").iterdir())).notes == read_results(summary).notes
+    assert by_id(read_results(SAMPLES)) == by_id(read_results("out", where={"task": "sums"}))
+    write(f"{SAMPLES}.gz", gzip.compress(SAMPLES.read_bytes()))
+    SAMPLES.unlink()
+    assert len(read_results("out").scores) == 6
+    with pytest.raises(ValueError, match="has the task 'other'"):
+        read_results("out", where={"task": ["sums", "other"]})
+
+
+@pytest.mark.parametrize("old", [False, True])
+def test_two_filters(write, old):
+    harness_run(write, "m", FILTERS, old=old)
+    for score in (None, "exact_match"):
+        with pytest.raises(ValueError, match=r"(?s)'exact_match,strict'.*'exact_match,loose'"):
+            read_results("out", score=score)
+    assert read_results("out", score="exact_match,strict").scores.T.tolist() == [[1, 0, 0]]
+    assert read_results("out", score="loose").scores.T.tolist() == [[1, 1, 0]]
+
+
+def test_metrics_that_differ_by_task(write):
+    harness_run(write, "m", {"a": {"acc,none": [1], "acc_norm,none": [0]}} | FILTERS)
+    with pytest.raises(ValueError, match=r"score=\['acc', 'exact_match,strict'\]"):
+        read_results("out", score="acc")
+    results = read_results("out", score=["acc", "exact_match,strict"])
+    assert results.scores.sum() == 2
+    assert "acc for 'a'; exact_match,strict for 'gsm'" in results.notes[0]
+
+
+def test_two_runs(write):
+    harness_run(write, "m", {"t": {"acc,none": [0, 0]}}, JUNE)
+    harness_run(write, "m", {"t": {"acc,none": [1, 0]}}, MAY)
+    with pytest.raises(ValueError, match="'m' has 2 runs"):
+        read_results("out")
+    both = read_results("out", runs="separate")
+    assert (both.names, both.scores.sum(0).tolist()) == ((f"m ({MAY})", f"m ({JUNE})"), [1, 0])
+    assert read_results("out", runs="latest").scores.sum() == 0
+
+
+def test_a_line_logged_twice(write):
+    harness_run(write, "m", TASKS)
+    rewrite(SAMPLES, lambda lines: lines + lines[:1])
+    results = read_results(SAMPLES)
+    assert results.scores.T.tolist() == [[1, 0, 1, 1]]
+    assert "averaged" in results.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda lines: lines[:2], "2 examples, but it reports 4"),
+        (lambda lines: [], "0 examples, but it reports 4"),
+        (lambda lines: [x.replace(b'"acc": 0', b'"acc": 1') for x in lines], "of 1, but.* 0.75"),
+        (lambda lines: [*lines[:3], lines[3][:30]], "line 4: the JSON is damaged or cut short"),
+        (lambda lines: [b'{"doc": {}}\n'], "lacks 'doc_id'"),
+    ],
+)
+def test_samples_that_disagree_with_the_summary(write, change, message):
+    harness_run(write, "m", TASKS)
+    rewrite(SAMPLES, change)
+    with pytest.raises(ValueError, match=message):
+        read_results("out")
+
+
+def test_a_task_with_no_samples(write):
+    harness_run(write, "m", TASKS)
+    SAMPLES.unlink()
+    with pytest.raises(ValueError, match="--log_samples"):
+        read_results("out")
+
+
+def test_samples_with_no_summary(write):
+    Path(harness_run(write, "m", TASKS)).unlink()
+    results = read_results("out")
+    assert (results.names, results.scores.sum(), results.higher_is_better) == (("m",), 3, True)
+    assert "not checked" in results.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("metric", "aggregation", "scores"),
+    [
+        ("f1", "f1", [[1, 1], [0, 1]]),
+        ("bleu", "bleu", [["a b", "a c"]]),
+        ("perplexity", "perplexity", [-0.5, -0.25]),
+        ("own", "def own(items): return max(items)", [0.5, 0.25]),
+        ("mae", "mean", [1.0, float("inf")]),
+    ],
+)
+def test_what_is_not_a_bounded_mean(write, metric, aggregation, scores):
+    harness_run(write, "m", {"t": {f"{metric},none": scores}}, aggregation=aggregation)
+    with pytest.raises(ValueError, match="not a mean of bounded per-example scores"):
+        read_results("out")
+
+
+def test_direction_comes_from_the_log_and_a_range_is_not_guessed(write):
+    harness_run(write, "m", {"t": {"mae,none": [0.5, 0.25]}})
+    results = read_results("out")
+    assert (results.higher_is_better, results.score_range) == (False, None)
+    harness_run(write, "m", TASKS, JUNE)
+    with pytest.raises(ValueError, match="but lower in 't'"):
+        read_results("out")
+
+
+def test_groups_come_from_the_documents(write):
+    harness_run(write, "m", TASKS)
+    assert read_results(SAMPLES, group="passage").groups.tolist() == ["p0", "p0", "p1", "p1"]
+    assert len(set(read_results("out", group=["task", "passage"]).groups)) == 3
+    with pytest.raises(ValueError, match="no 'story'; it has 'question', 'passage'"):
+        read_results("out", group="story")
+
+
+def test_one_id_for_two_documents(write):
+    harness_run(write, "m", TASKS)
+    harness_run(write, "n", TASKS)
+    rewrite(SAMPLES, lambda lines: [line.replace(b"sums0", b"other") for line in lines])
+    with pytest.raises(ValueError, match=r"another question.*trust_ids=True"):
+        read_results("out")
+    assert read_results("out", trust_ids=True).scores.shape == (6, 2)
