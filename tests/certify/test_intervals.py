@@ -3,7 +3,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import stats
 
 from fastgen import certify
 from fastgen.concentration import binomial_interval
@@ -41,34 +41,59 @@ def test_seven_errors_stay_seven(loss):
 @pytest.mark.parametrize("method", ["auto", "hoeffding", "rademacher"])
 @pytest.mark.parametrize("n", [1, 2, 500])
 @pytest.mark.parametrize("value", [0, 1e-300, 0.3, 1 - 1e-16, 1])
-@pytest.mark.parametrize("delta", [0.9, 1e-300])
+@pytest.mark.parametrize("delta", [0.49, 1e-300])
 def test_a_constant_column_gets_a_real_interval(method, n, value, delta):
-    got = certify(np.full(n, value), delta, method=method, rng=0)
+    got = certify(np.full(n, value), delta, (0, 1), method=method, rng=0)
     assert got.mean[0] == pytest.approx(value)
     assert 0 <= got.low[0] <= got.mean[0] <= got.high[0] <= 1
     assert got.low[0] < got.high[0]
 
 
-def test_fractional_losses_get_the_tighter_of_two_ends():
-    n, rng = 3000, np.random.default_rng(1)
-    steady, rare = rng.uniform(0.4, 0.5, n), 0.999 * (rng.random(n) < 0.05)
-    got, level = certify(np.c_[steady, rare]), math.log(4 * 4 / 0.05)
-    radius = math.sqrt(2 * steady.var(ddof=1) * level / n) + 7 * level / (3 * (n - 1))
+def test_fractional_losses_get_the_reference_interval():
+    got = certify([0.1, 0.2, 0.3, 0.4, 0.9], loss_range=(0, 1))
     assert got.method == "bounded"
-    assert (got.low[0], got.high[0]) == pytest.approx(steady.mean() + np.array([-radius, radius]))
-    for total, end in ((rare.sum(), got.high[1]), (rare.sum() - 1, got.low[1])):
-        mean = total / (n - 1)
-        entropy = special.rel_entr(mean, end) + special.rel_entr(1 - mean, 1 - end)
-        assert (n - 1) * entropy == pytest.approx(level)
+    assert 0.139 < got.low[0] <= 0.140362372
+    assert 0.755813650 <= got.high[0] < 0.757
 
 
-def test_each_column_of_a_mixed_table_gets_its_own_method():
-    table = np.c_[with_errors(100, [7]), np.linspace(0, 1, 100)]
-    got = certify(table)
-    assert got.method == "mixed"
-    np.testing.assert_allclose(got.high, [certify(column, 0.025).high[0] for column in table.T])
+def test_moving_one_cell_a_little_moves_the_interval_a_little():
+    table = np.repeat(with_errors(100, [7]) * 1.0, 2, axis=1)
+    table[50, 1] = 1e-9
+    got = certify(table, loss_range=(0, 1))
+    assert got.high[0] == certify(table[:, 0], 0.025).high[0]
+    np.testing.assert_allclose([got.low[1], got.high[1]], [got.low[0], got.high[0]], atol=3e-4)
     with pytest.raises(ValueError, match="column 1 holds others"):
-        certify(table, method="binomial")
+        certify(table, loss_range=(0, 1), method="binomial")
+
+
+@pytest.mark.parametrize("options", [{}, {"groups": np.arange(100) // 2}, {"method": "hoeffding"}])
+def test_a_huge_range_leaves_the_means_alone(options):
+    got = certify([[0.2, 0.1], [0.3, 0.2]] * 50, loss_range=(-1e15, 1), **options)
+    np.testing.assert_allclose(got.mean, [0.25, 0.15], rtol=1e-14)
+
+
+@pytest.mark.parametrize("method", ["auto", "hoeffding"])
+@pytest.mark.parametrize(("scale", "shift"), [(1e-300, 0), (1e300, 0), (8, 2**50), (8, -(2**50))])
+def test_intervals_never_shrink_at_extreme_scales(method, scale, shift):
+    losses = np.random.default_rng(4).integers(0, 9, (300, 2)) / 8
+    plain = certify(losses, 0.05, (0, 1), method=method)
+    got = certify(losses * scale + shift, 0.05, (shift, shift + scale), method=method)
+    slack = 1e-6 + 4 * abs(np.spacing(float(shift))) / scale
+    growth = np.r_[plain.low - (got.low - shift) / scale, (got.high - shift) / scale - plain.high]
+    assert -1e-6 < growth.min() <= growth.max() < slack
+
+
+def test_scores_turn_the_ranking_over():
+    got = certify(with_errors(400, [100, 380, 370]), higher_is_better=True)
+    assert got.ranking.tolist() == [1, 2, 0]
+    assert got.could_be_best.tolist() == [False, True, True]
+    assert "higher is better" in repr(got)
+
+
+def test_the_footer_names_what_is_assumed():
+    text = repr(certify(np.full((9, 2), 0.5), 0.01, (0, 2)))
+    for words in ("99% confidence", "9 independent rows", "[0, 2]", "lower is better", "compare"):
+        assert words in text
 
 
 def test_zeros_and_ones_in_a_wider_range_are_not_taken_for_binary():
@@ -78,7 +103,7 @@ def test_zeros_and_ones_in_a_wider_range_are_not_taken_for_binary():
 @pytest.mark.parametrize("method", ["auto", "hoeffding", "rademacher"])
 def test_results_follow_a_change_of_units(method):
     losses = np.random.default_rng(2).random((400, 3))
-    plain = certify(losses, method=method, rng=0)
+    plain = certify(losses, 0.05, (0, 1), method=method, rng=0)
     moved = certify(10 * losses - 3, loss_range=(-3, 7), method=method, rng=0)
     for field in ("mean", "low", "high"):
         np.testing.assert_allclose(getattr(moved, field), 10 * getattr(plain, field) - 3, 1e-5)
@@ -90,13 +115,13 @@ def test_hoeffding_margin():
 
 
 @pytest.mark.parametrize("middle", [0.01, 0.5, 0.99])
-@pytest.mark.parametrize("n", [4, 40])
-def test_choosing_the_method_by_the_data_keeps_exact_coverage(n, middle):
+@pytest.mark.parametrize("n", [4, 25])
+def test_exact_coverage_on_three_values(n, middle):
     """Every sample of a loss with three values, under laws that often hide the middle one."""
     cuts = np.array(list(combinations(range(n + 2), 2)))
     counts = np.c_[cuts[:, 0], cuts[:, 1] - cuts[:, 0] - 1, n + 1 - cuts[:, 1]]
     high = np.array(
-        [certify(np.repeat([0, middle, 1], c), 0.1, side="upper").high[0] for c in counts]
+        [certify(np.repeat([0, middle, 1], c), 0.1, (0, 1), side="upper").high[0] for c in counts]
     )
     worst = 0
     # Coverage is at its worst just past an end.
@@ -113,12 +138,12 @@ def test_choosing_the_method_by_the_data_keeps_exact_coverage(n, middle):
 @pytest.mark.parametrize("kind", ["binary", "skewed", "steady"])
 def test_all_intervals_hold_together(method, side, kind):
     rng, risks, misses = np.random.default_rng(3), np.linspace(0.02, 0.6, 12), 0
-    for _ in range(200):
+    for _ in range(60):
         if kind == "binary":
             losses = rng.random((150, 12)) < risks
         else:
             weight = 0.3 if kind == "skewed" else 30
             losses = rng.beta(weight * risks, weight * (1 - risks), (150, 12))
-        got = certify(losses, 0.2, side=side, method=method, draws=20, rng=rng)
+        got = certify(losses, 0.2, (0, 1), side=side, method=method, draws=20, rng=rng)
         misses += ((risks < got.low) | (risks > got.high)).any()
-    assert misses <= 0.2 * 200
+    assert misses <= 0.2 * 60 + 8

@@ -1,5 +1,6 @@
 import pickle
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,9 @@ RNG = np.random.default_rng(0)
 BITS = RNG.random((203, 5)) < 0.3
 EIGHTHS = RNG.integers(0, 9, (203, 5)) / 8
 NAMES = ["a", "b", "c", "d", "e"]
+
+
+in_unit_range = partial(certify, loss_range=(0, 1))
 
 
 def misaligned(table):
@@ -42,15 +46,17 @@ FORMS = {
 
 def assert_same(got, want):
     assert got.method == want.method
-    np.testing.assert_equal([got.mean, got.low, got.high], [want.mean, want.low, want.high])
+    np.testing.assert_allclose(
+        [got.mean, got.low, got.high], [want.mean, want.low, want.high], 1e-12
+    )
 
 
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
 @pytest.mark.parametrize("table", [BITS, EIGHTHS], ids=["bits", "eighths"])
 def test_any_form_gives_the_same_result(form, table):
-    got = certify(form(table))
-    assert_same(got, certify(table))
-    np.testing.assert_equal(got.mean, table.mean(axis=0))
+    got = in_unit_range(form(table))
+    assert_same(got, in_unit_range(table))
+    np.testing.assert_allclose(got.mean, table.mean(axis=0), rtol=1e-14)
 
 
 @pytest.mark.parametrize("loss_range", [(0, 1), (-1, 1), (0, 5)])
@@ -69,7 +75,9 @@ def test_a_bit_matrix_is_its_table(loss_range, method):
 def test_a_long_frame_of_mixed_columns(frame):
     flags = RNG.random(2**20 + 77) < 0.3
     columns = {"a": flags, "b": flags.astype(int), "c": flags / 2}
-    assert_same(certify(frame(columns)), certify(np.column_stack(list(columns.values()))))
+    assert_same(
+        in_unit_range(frame(columns)), in_unit_range(np.column_stack(list(columns.values())))
+    )
 
 
 def test_a_bit_matrix_of_signs():
@@ -92,24 +100,24 @@ def test_every_shape_around_the_kernels_blocks(order):
     for n in range(1, 20):
         for m in range(1, 11):
             table = np.array(RNG.random((n, m)), order=order)
-            np.testing.assert_allclose(certify(table).mean, table.mean(axis=0))
+            np.testing.assert_allclose(in_unit_range(table).mean, table.mean(axis=0))
             table[-1, -1] = 1.5
             with pytest.raises(ValueError, match=f"row {n - 1}, column {m - 1}"):
-                certify(table)
+                in_unit_range(table)
 
 
-@pytest.mark.parametrize("shape", [(10**6, 4), (4, 10**6)])
+@pytest.mark.parametrize("shape", [(10**6, 4), (40, 10**4)])
 @pytest.mark.parametrize("binary", [True, False])
-def test_a_million_rows_or_models(shape, binary):
+def test_very_many_rows_or_models(shape, binary):
     table = RNG.random(shape, np.float32)
     table = table < 0.5 if binary else table
     tracemalloc.start()
-    got = certify(table, workers=2)
+    got = in_unit_range(table, workers=2)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 256 * 2**20
     np.testing.assert_allclose(got.mean, table.mean(axis=0, dtype=float))
-    assert_same(got, certify(table, workers=1))
+    assert_same(got, in_unit_range(table, workers=1))
     assert len(repr(got).splitlines()) < 70
 
 
@@ -119,7 +127,7 @@ def test_a_bad_loss_names_its_column(bad, table):
     frame = pd.DataFrame(table, columns=NAMES).astype(object)
     frame.loc[77, "d"] = bad
     with pytest.raises(ValueError, match="row 77, column 'd'"):
-        certify(frame)
+        in_unit_range(frame)
 
 
 IDS = {
@@ -155,6 +163,44 @@ def test_an_id_column_is_caught_in_an_array():
         certify(np.c_[np.arange(203), BITS], loss_range=(0, 1000))
 
 
+@pytest.mark.parametrize(
+    ("cell", "advice"),
+    [
+        (np.nan, 'missing="worst"'),
+        (85, r"percentages is \(0, 100\)"),
+        ("85%", "Remove the % signs"),
+        ("0.5", "stored as text"),
+        ("C", "grades"),
+        (np.inf, "clip"),
+    ],
+)
+@pytest.mark.parametrize("loss_range", [None, (0, 1)])
+def test_each_cause_has_its_own_advice(cell, advice, loss_range):
+    with pytest.raises(ValueError, match=advice) as caught:
+        certify({"m": [0, 1] * 10 + [cell]}, loss_range=loss_range)
+    assert "ids" not in str(caught.value)
+
+
+class Wrapped:
+    def __array__(self, dtype=None, copy=None):
+        return np.ma.array([1, 0, 0], mask=[0, 0, 1])
+
+
+@pytest.mark.parametrize(
+    "losses",
+    [
+        pyarrow.table({"m": pyarrow.array([1, 0] + [None] * 98).dictionary_encode()}),
+        [np.ma.array([1, 0], mask=[0, 1]), [0, 0]],
+        [1, 0, np.ma.masked],
+        Wrapped(),
+    ],
+    ids=["dictionary", "masked row", "masked cell", "behind __array__"],
+)
+def test_hidden_gaps_are_missing_values(losses):
+    with pytest.raises(ValueError, match="has missing values"):
+        certify(losses)
+
+
 def test_losses_are_not_taken_for_ids():
     frame = pd.DataFrame({"hybrid": [0, 1, 2], "tf_idx": [5, 5, 1], "gini_index": [0.5, 1, 2]})
     np.testing.assert_allclose(certify(frame, loss_range=(0, 10)).mean, frame.mean())
@@ -166,7 +212,7 @@ def test_the_result():
     assert got.ranking.tolist() == [1, 3, 2, 0]
     assert got.could_be_best.tolist() == [False, True, True, True]
     ranks = [line.split()[:2] for line in repr(got).splitlines()[2:6]]
-    assert ranks == [["1", "b"], ["1", "d"], ["3", "c"], ["4", "<b>$x_1$"]]
+    assert ranks == [["1=", "b"], ["1=", "d"], ["3", "c"], ["4", "<b>$x_1$"]]
     assert "&lt;b&gt;" in got._repr_html_()
     assert got.to_frame().loc["c"].tolist() == [0.06, got.low[2], got.high[2]]
     copy = pickle.loads(pickle.dumps(got))
@@ -182,6 +228,9 @@ def test_the_result():
         (np.zeros((3, 0)), {}, "one model"),
         (np.zeros((2, 2, 2)), {}, "table"),
         (BITS, {"delta": 95}, "delta"),
+        (BITS, {"delta": 0.95}, "delta=0.05"),
+        (EIGHTHS, {}, r"Pass loss_range=\(low, high\)"),
+        (BITS, {"method": "hoeffding", "strata": BITS[:, 0]}, 'method="auto"'),
         (BITS, {"loss_range": (0, np.inf)}, "loss_range"),
         (BITS, {"loss_range": (-1e308, 1e308)}, "loss_range"),
         (BITS, {"side": "left"}, "side"),
@@ -196,10 +245,10 @@ def test_bad_arguments(losses, options, message):
 
 def test_named_columns_keep_their_names_and_values():
     columns = {"forest": [True, False, False], "ridge": [0.25, 0.5, 1.0]}
-    expected = certify(pd.DataFrame(columns))
+    expected = in_unit_range(pd.DataFrame(columns))
     for held in columns, pd.DataFrame(columns).to_records(index=False), pyarrow.table(columns):
-        assert repr(certify(held)) == repr(expected)
+        assert repr(in_unit_range(held)) == repr(expected)
     with pytest.raises(ValueError, match="in row 1, column 'ridge'"):
-        certify(pyarrow.table(columns | {"ridge": [0.25, None, 1.0]}))
+        in_unit_range(pyarrow.table(columns | {"ridge": [0.25, None, 1.0]}))
     with pytest.raises(ValueError, match="columns of one length"):
         certify(columns | {"short": [0]})

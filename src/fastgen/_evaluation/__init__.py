@@ -1,11 +1,33 @@
-"""Intervals for the risks of many models that hold together.
+"""Judges models by their scores on a test set: `certify`, `compare`, `gate` and `race`.
 
-`_columns` reads a table of losses into two sums for each model, `_ends` turns those into intervals,
-`_methods` holds `certify` itself, and `_certificate` presents its result.
+    table or Results ── _scores ──┬── _bit_columns ───┬── _certify ── Certificate ─┐
+      (_layout, _bad_cells,       └── _real_columns ──┼── _compare ── Leaderboard ─┤
+       _setting)                                      └── _gate ───── Gate ────────┼── _exports
+    scoring function ── _race ── _wealth ── _standings ────────────── Race ────────┘   (_formats)
+
+`_scores` reads and checks a table once. Its rows become independent units, held as bits or as real
+columns, and `fastgen.concentration` gives their intervals. `readers` turns files into `Results`.
 """
 
 from fastgen._evaluation._certificate import Certificate
 from fastgen._evaluation._certify import certify
+from fastgen._evaluation._compare import compare
+from fastgen._evaluation._gate import Gate, gate
+from fastgen._evaluation._leaderboard import Leaderboard
+from fastgen._evaluation._planning import Plan
+from fastgen._evaluation._race import race
 from fastgen._evaluation._results import Results
+from fastgen._evaluation._standings import Race
 
-__all__ = ["Certificate", "Results", "certify"]
+__all__ = [
+    "Certificate",
+    "Gate",
+    "Leaderboard",
+    "Plan",
+    "Race",
+    "Results",
+    "certify",
+    "compare",
+    "gate",
+    "race",
+]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastgen._util.arguments import shown, whole
-from fastgen._util.display import Result, Table
+from fastgen._util.display import Result, Section
 
 
 def position_of(model: object, names: tuple[str, ...]) -> int:
@@ -71,7 +71,7 @@ class Results(Result):
 
         return pandas.DataFrame(self.scores, self.examples, list(self.names))
 
-    def _tables(self) -> list[Table]:
+    def _tables(self) -> list[Section]:
         direction = {None: "not stated", True: "higher", False: "lower"}[self.higher_is_better]
         rows = [
             ("examples", f"{len(self.scores):,}"),
@@ -81,4 +81,4 @@ class Results(Result):
             ("range", self.score_range or "not stated"),
         ]
         title = "Results" if self.metric is None else f"Results: {self.metric}"
-        return [Table(title, (), rows, " ".join(self.notes))]
+        return [Section(title, (), rows, " ".join(self.notes))]

@@ -3,7 +3,6 @@
 This is the only package that imports matplotlib, which the `plot` extra installs.
 """
 
-from fastgen.plot._certificate import certificate
 from fastgen.plot._figures import write_figures
 from fastgen.plot._hypercube import (
     bound_tightness,
@@ -11,12 +10,18 @@ from fastgen.plot._hypercube import (
     risk_trade_off,
     uniform_convergence,
 )
+from fastgen.plot._rankings import beats, certificate, leaderboard
+from fastgen.plot._regression import double_descent, regression_suprema
 from fastgen.plot._surrogates import trade_off
 
 __all__ = [
+    "beats",
     "bound_tightness",
     "certificate",
+    "double_descent",
     "generalization_bound",
+    "leaderboard",
+    "regression_suprema",
     "risk_trade_off",
     "trade_off",
     "uniform_convergence",

@@ -1,0 +1,188 @@
+"""Scores that are always at one end of their range: counts of ones, and of disagreements."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastgen._evaluation._real_columns import RealColumns
+from fastgen._native.tables import count_true, disagreements, grade_wins
+from fastgen._util.arrays import Floats, Words
+from fastgen._util.packing import try_pack, unpack_rows
+from fastgen._util.parallel import map_kernel, run_kernel
+from fastgen._util.tables import InputTable
+from fastgen.concentration._counts import count_ends, critical_wins, paired_low
+from fastgen.concentration._means import Sampling, rescaled_ends
+
+_SECONDS_PER_FLAG, _SECONDS_PER_WORD, _SECONDS_PER_PAIR = 3e-11, 1e-10, 2e-9
+_FLAG_CELLS, _WORDS_PER_STEP = 1 << 22, 1 << 20
+# The kernel of `disagreements` is quickest on this many models at a time.
+_TILE = 512
+# A tile of more words than this would keep Ctrl-C waiting.
+_WORDS_PER_TILE = 1 << 29
+
+
+def count_ones(words: Words) -> NDArray[np.int64]:
+    """The set bits of each row."""
+    step = max(1, _WORDS_PER_STEP // words.shape[1])
+    parts = (words[start : start + step] for start in range(0, len(words), step))
+    return np.concatenate([np.bitwise_count(part).sum(axis=1, dtype=np.int64) for part in parts])
+
+
+def _count_flags(table: InputTable, workers: int | None) -> NDArray[np.int64]:
+    def count(tile: tuple[slice, slice]) -> Floats:
+        block = table.block(*tile).view(np.uint8)
+        totals = np.zeros(block.shape[1])
+        count_true(block if 1 in block.strides else np.ascontiguousarray(block), totals)
+        return totals
+
+    tiles, ones = table.tiles(_FLAG_CELLS), np.zeros(table.m)
+    parts = map_kernel(count, tiles, table.n * table.m * _SECONDS_PER_FLAG, workers)
+    with closing(parts):
+        for (_, columns), part in zip(tiles, parts, strict=True):
+            ones[columns] += part
+    return ones.astype(np.int64)
+
+
+def _betting_wins(totals: NDArray[np.int64], level: float) -> NDArray[np.int64]:
+    """Like `critical_wins`, for the best constant bet, which strata need."""
+    # With b wins and c losses, it grows by b·ln(2b/(b + c)) + c·ln(2c/(b + c)), which rises with b.
+    fails, passes = totals // 2, totals + 1
+    while (open_ := passes - fails > 1).any():
+        wins = (fails + passes) // 2
+        growth = sum(
+            count * np.log(2 * np.maximum(count, 1) / np.maximum(totals, 1))
+            for count in (wins, totals - wins)
+        )
+        is_enough = growth >= level * (1 + 1e-12) + 1e-15 * totals
+        passes = np.where(open_ & is_enough, wins, passes)
+        fails = np.where(open_ & ~is_enough, wins, fails)
+    return passes
+
+
+@dataclass(frozen=True, eq=False)
+class BitColumns:
+    """Columns of `n` independent scores, each `low` or `high`. `RealColumns` has the same methods.
+
+    `words` has one row of bits for each model, or is None if no pairs will be asked for.
+    """
+
+    n: int
+    ones: NDArray[np.int64]
+    words: Words | None
+    low: float
+    high: float
+    sampling: Sampling
+
+    is_binary = True
+
+    def ends(self, level: float, side: str, workers: int | None) -> tuple[Floats, Floats, Floats]:
+        """Each column's mean, and the ends of its interval."""
+        stratified = self.sampling.stratified
+        low, high = count_ends(self.ones, self.n, level, workers=workers, stratified=stratified)
+        share = self.ones / self.n
+        if (self.low, self.high) == (0, 1):
+            return share, low, high
+        mean = self.high * share + self.low * ((self.n - self.ones) / self.n)
+        return np.clip(mean, self.low, self.high), *rescaled_ends(low, high, self.low, self.high)
+
+    def kept(self) -> "BitColumns":
+        """The same columns, safe from changes to the caller's data."""
+        return self
+
+    def _rows(self, models: Any) -> Words:
+        assert self.words is not None
+        rows: Words = self.words[models]
+        return rows
+
+    def column(self, j: int) -> Floats:
+        """One model's scores."""
+        return np.where(unpack_rows(self._rows(j), self.n), self.high, self.low)
+
+    def _leads(self, totals: NDArray[np.int64], levels: Sequence[float]) -> NDArray[np.int64]:
+        """For each level and count of disagreements, the least wins − losses that proves a win."""
+        least_wins = _betting_wins if self.sampling.stratified else critical_wins
+        leads = np.zeros((len(levels), totals.max() + 1), np.int64)
+        for row, level in zip(leads, levels, strict=True):
+            row[totals] = 2 * least_wins(totals, level) - totals
+        return leads
+
+    def wins(
+        self,
+        upper: "BitColumns",
+        levels: Sequence[float],
+        workers: int | None,
+        progress: bool | None,
+    ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """At each of two falling levels, whether mean i here is proved above mean j of `upper`."""
+        n, m = self.n, len(self.ones)
+        width = -(-n // 64)
+        height = max(1, min(_TILE, _WORDS_PER_TILE // (width * min(m, _TILE))))
+        is_symmetric = upper is self
+        tiles = [
+            (slice(i, i + height), slice(j, j + _TILE))
+            for j in range(0, m, _TILE)
+            for i in range(0, min(m, j + _TILE) if is_symmetric else m, height)
+        ]
+        # Few models meet few counts of disagreements, and then only those are worked out.
+        leads = None
+        if m * m > n:
+            most = min(n, 2 * upper.ones.max(), 2 * (n - self.ones.min()))
+            leads = self._leads(np.arange(most + 1), levels)
+        grades = np.zeros((m, m), np.uint8)
+
+        def grade(start: int, stop: int) -> None:
+            for rows, columns in tiles[start:stop]:
+                counts = disagreements(self._rows(rows), upper._rows(columns), n)
+                needed = self._leads(np.unique(counts), levels) if leads is None else leads
+                first, second = self.ones[rows], upper.ones[columns]
+                grade_wins(counts, first, second, needed, grades[rows, columns])
+                if is_symmetric and rows.start < columns.start:
+                    grade_wins(counts.T, second, first, needed, grades[columns, rows])
+
+        seconds = m * m / 2 * (width * _SECONDS_PER_WORD + _SECONDS_PER_PAIR)
+        run_kernel(grade, len(tiles), seconds, workers, chunk=1, progress=progress, unit="block")
+        strict = grades == 2
+        return strict, np.minimum(grades, 1, out=grades).view(np.bool_)
+
+    def _as_reals(self, models: list[int]) -> RealColumns:
+        table = InputTable("scores", [self.column(j) for j in models])
+        return RealColumns(table, None, 0.0, self.low, self.high, self.sampling)
+
+    def difference(
+        self, upper: "BitColumns", i: int, j: int, level: float, wins: tuple[bool, bool] | None
+    ) -> tuple[float, float]:
+        """The ends of an interval for mean i − mean j, which agree with `wins` if that is given."""
+        if self.sampling.stratified:
+            pair = self._as_reals([i, j])
+            return pair.difference(
+                pair if upper is self else upper._as_reals([i, j]), 0, 1, level, wins
+            )
+        first, second = self._rows([i, j]), upper._rows([j, i])
+        lows = paired_low(count_ones(first & ~second), count_ones(second & ~first), self.n, level)
+        if (self.low, self.high) != (0, 1):
+            lows = lows * (self.high - self.low)
+            lows -= 2 * np.abs(np.spacing(lows))
+        return float(lows[0]), -float(lows[1])
+
+
+def read_bits(
+    table: InputTable,
+    limits: tuple[float, float],
+    sampling: Sampling,
+    paired: bool,
+    workers: int | None,
+) -> BitColumns | None:
+    """A table of 0 and 1, which stand for the two `limits`; None if it holds anything else."""
+    corner = table.block(slice(0, 16), slice(0, 16), large_integers=True)
+    if corner.dtype.kind != "b" and not ((corner == 0) | (corner == 1)).all():
+        return None
+    if not paired and table.array is not None and corner.dtype.kind == "b":
+        return BitColumns(table.n, _count_flags(table, workers), None, *limits, sampling)
+    words = try_pack(table, workers, by_column=True)
+    if words is None:
+        return None
+    return BitColumns(table.n, count_ones(words), words, *limits, sampling)

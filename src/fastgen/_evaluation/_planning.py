@@ -1,0 +1,130 @@
+"""How many examples a test would need, if the truth is like the data seen so far."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from fastgen._evaluation._scores import Scores
+from fastgen._util.arrays import Floats
+from fastgen.concentration._pairs import difference_factors
+
+_BINS, _HALVINGS = 4096, 60
+
+
+class Plan(int):
+    """About how many examples a fresh test needs in all. It is an `int` that prints as a plan.
+
+    It is approximate: it takes the scores seen so far for the truth.
+
+    Attributes
+    ----------
+    examples : int
+        The same number, as a plain `int`.
+    rigorous : bool
+        Always False.
+
+    Examples
+    --------
+    >>> Plan(1200), Plan(1200) + 1
+    (about 1,200 examples (approximate: a plan, not a bound), 1201)
+    """
+
+    __slots__ = ()
+    rigorous = False
+
+    @property
+    def examples(self) -> int:
+        """The number as a plain `int`."""
+        return int(self)
+
+    def __repr__(self) -> str:
+        return f"about {self:,} examples (approximate: a plan, not a bound)"
+
+
+def _last_before(is_past: Callable[[float], bool]) -> float:
+    """The greatest point of (0, 1) at which `is_past`, which switches on once, is still false."""
+    before, past = 0.0, 1.0
+    for _ in range(_HALVINGS):
+        middle = (before + past) / 2
+        if middle == past:
+            break
+        before, past = (before, middle) if is_past(middle) else (middle, past)
+    return before
+
+
+def _units_needed(terms: Floats, level: float, power: float, by_betting: bool) -> float:
+    """The sample size that proves with this power that terms, each at least −1, have mean > 0.
+
+    Both tests grow with Σ ln(1 + λ·term). The root of twice that sum is nearly normal, and the
+    delta method gives its spread. For Gaffke's test, λ is the saddle point of K(0), and the
+    saddlepoint correction r + ln(u/r)/r turns the root r into a normal quantile.
+    """
+    from statistics import NormalDist
+
+    # Narrow bins keep the law of the terms, and make the search cheap for any n.
+    bins = ((terms - terms.min()) / (np.ptp(terms) or 1) * _BINS).astype(np.intp)
+    counts = np.bincount(bins)
+    values = np.bincount(bins, terms)[counts > 0] / counts[counts > 0]
+    law = counts[counts > 0] / len(terms)
+    z_power = NormalDist().inv_cdf(power)
+
+    def slope(bet: float) -> float:
+        return float(law @ (values / (1 + bet * values))) if bet * values[0] > -1 else -1.0
+
+    def growth(bet: float) -> tuple[float, float]:
+        logs = np.log1p(bet * values)
+        mean = float(law @ logs)
+        return mean, math.sqrt(law @ (logs - mean) ** 2)
+
+    if by_betting:
+        mean, spread = growth(_last_before(lambda bet: slope(bet) <= 0))
+        return (math.sqrt(2 * level) + z_power * spread / math.sqrt(2 * mean)) ** 2 / (2 * mean)
+
+    z_level = -NormalDist().inv_cdf(max(math.exp(-level), 1e-320))
+
+    def size(bet: float) -> float:
+        """The sample size whose saddle point is `bet`."""
+        return 1 / ((1 - bet) * slope(bet))
+
+    def is_enough(bet: float) -> bool:
+        if slope(bet) <= 0:
+            return True
+        n, (mean, spread) = size(bet), growth(bet)
+        root = math.sqrt(max(2 * (n * mean + math.log1p(-bet)), 1e-12))
+        curvature = n * float(law @ (values / (1 + bet * values)) ** 2) + (1 - bet) ** -2
+        quantile = root + math.log(bet * math.sqrt(curvature) / root) / root
+        return quantile - z_power * math.sqrt(n) * spread / root >= z_level
+
+    return size(_last_before(is_enough))
+
+
+def examples_needed(
+    scores: Scores,
+    i: int,
+    j: int,
+    level: float,
+    power: float,
+    *,
+    threshold: float = 0.0,
+    difference: float | None = None,
+) -> Plan | None:
+    """A plan to prove that mean i − mean j exceeds `threshold`; None if the data show no such gap.
+
+    `difference` replaces the observed mean i − mean j.
+    """
+    shares, weights, stratified = scores.lower.sampling
+    low, high = scores.setting.score_range
+    gaps = (scores.lower.column(i) - scores.upper.column(j)) / (high - low)
+    if difference is not None:
+        observed = np.average(gaps, weights=shares if weights is None else weights)
+        gaps += difference / (high - low) - observed
+    threshold /= high - low
+    factors, shifts, scale = difference_factors(scores.lower.sampling)
+    terms, floor = factors * gaps + shifts - threshold / scale, 1 + threshold / scale
+    if shares is not None:
+        terms *= shares
+    if floor <= 0 or terms.mean() <= 1e-12 * max(np.abs(terms).mean(), 1e-100):
+        return None
+    units = _units_needed(terms / floor, level, power, stratified)
+    return Plan(math.ceil(math.ceil(units) * scores.n / len(terms)))

@@ -1,0 +1,112 @@
+"""Scores anywhere in their range, or the averages of groups of scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastgen._evaluation._layout import Codes
+from fastgen._util.arguments import require_memory
+from fastgen._util.arrays import Floats
+from fastgen._util.tables import InputTable
+from fastgen.concentration._means import Sampling, column_ends
+from fastgen.concentration._pairs import difference_ends, pair_wins
+from fastgen.concentration._summary import Summary, summarize
+
+
+def at_the_ends(summary: Summary, low: float, high: float) -> NDArray[np.bool_]:
+    """For each column, whether it holds nothing but `low` and `high`."""
+    least, greatest = summary.least, summary.greatest
+    ends = ((least == low) | (least == high)) & ((greatest == low) | (greatest == high))
+    flags: NDArray[np.bool_] = summary.two_valued & ends
+    return flags
+
+
+@dataclass(frozen=True, eq=False)
+class RealColumns:
+    """A table with one row for each independent unit. `BitColumns` has the same methods.
+
+    The table, `low` and `high` are measured from `origin`. `summary` is the table's, if known.
+    """
+
+    table: InputTable
+    summary: Summary | None
+    origin: float
+    low: float
+    high: float
+    sampling: Sampling
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether every value is at an end of the range."""
+        return self.summary is not None and at_the_ends(self.summary, self.low, self.high).all()
+
+    def ends(self, level: float, side: str, workers: int | None) -> tuple[Floats, Floats, Floats]:
+        """Each column's mean, and the ends of its interval. `side` may spare one end's work."""
+        summary = self.summary or summarize(self.table, workers)
+        mean, low, high = column_ends(
+            self.table, summary, self.low, self.high, level, self.sampling,
+            side=side, workers=workers,
+        )  # fmt: skip
+        if not self.origin:
+            return mean, low, high
+        low, high = low + self.origin, high + self.origin
+        return mean + self.origin, np.nextafter(low, -np.inf), np.nextafter(high, np.inf)
+
+    def kept(self) -> "RealColumns":
+        """The same columns in one float array, safe from changes to the caller's data."""
+        table = self.table
+        require_memory(8 * table.n * table.m, "a copy of the scores")
+        copy = np.empty((table.m, table.n)).T
+        for rows, columns, block in table.blocks():
+            copy[rows, columns] = block
+        return replace(self, table=InputTable(table.name, copy))
+
+    def _values(self, columns: slice) -> Floats:
+        return np.asarray(self.table.block(slice(0, self.table.n), columns), np.float64)
+
+    def column(self, j: int) -> Floats:
+        """One model's values."""
+        return self._values(slice(j, j + 1))[:, 0]
+
+    def wins(
+        self,
+        upper: "RealColumns",
+        levels: Sequence[float],
+        workers: int | None,
+        progress: bool | None,
+    ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """At each of two falling levels, whether mean i here is proved above mean j of `upper`."""
+        every = slice(0, self.table.m)
+        strict, loose = pair_wins(
+            self._values(every), self.low, self.high, levels, self.sampling,
+            upper=None if upper is self else upper._values(every),
+            workers=workers, progress=progress,
+        )  # fmt: skip
+        return strict.copy(), loose
+
+    def difference(
+        self, upper: "RealColumns", i: int, j: int, level: float, wins: tuple[bool, bool] | None
+    ) -> tuple[float, float]:
+        """The ends of an interval for mean i − mean j, which agree with `wins` if that is given."""
+        return difference_ends(
+            self.column(i), self.column(j), self.low, self.high, level, self.sampling,
+            upper=None if upper is self else (upper.column(i), upper.column(j)), wins=wins,
+        )  # fmt: skip
+
+
+def group_averages(
+    table: InputTable, groups: Codes, low: float, high: float, sampling: Sampling
+) -> RealColumns:
+    """Average each model's scores within each group."""
+    # Measured from the end nearest to 0, the averages keep their digits under any shift.
+    origin = min(max(0.0, low), high)
+    low, high, sizes = low - origin, high - origin, np.bincount(groups)
+    require_memory(8 * len(sizes) * table.m, "averaging the groups")
+    averages = np.empty((table.m, len(sizes)))
+    for j, row in enumerate(averages):
+        column = table.block(slice(0, table.n), slice(j, j + 1))[:, 0]
+        totals = np.bincount(groups, np.subtract(column, origin, dtype=np.float64))
+        np.clip(totals / sizes, low, high, out=row)
+    return RealColumns(InputTable(table.name, averages.T), None, origin, low, high, sampling)

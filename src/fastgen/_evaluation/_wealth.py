@@ -1,0 +1,107 @@
+"""The evidence against each model in a race.
+
+A gambler bets a share λ of her wealth on each difference d of a rival's score and a model's, scaled
+to [−1, 1]. Unless the rival is better, Π(1 + λ·d) is a non-negative supermartingale, and so is any
+mixture over λ that was fixed beforehand. By Ville's inequality it ever reaches 1/α with probability
+at most α.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastgen._native.special import log_lower_tail
+from fastgen._util.arrays import Floats
+
+_PAIRS_PER_STEP = 1 << 20
+
+
+def log_wealth_of_counts(wins: Floats, losses: Floats) -> Floats:
+    """For differences of 0 and ±1, the logarithm of ∫ (1 + λ)^wins·(1 − λ)^losses dλ on [0, 1]."""
+    from scipy.special import betaln
+
+    tosses = wins + losses + 1
+    wealth: Floats = (
+        tosses * math.log(2) + betaln(wins + 1, losses + 1) + log_lower_tail(wins, tosses, 0.5)
+    )
+    return wealth
+
+
+class Evidence:
+    """Sums and products of the live models' scores, which tell who has lost to whom.
+
+    `n` is the most examples that the race can see, and `limits` is None for 0/1 scores.
+    """
+
+    def __init__(
+        self,
+        m: int,
+        n: int,
+        limits: tuple[float, float] | None,
+        level: float,
+        higher_is_better: bool,
+    ) -> None:
+        self.live = np.arange(m)
+        self._is_zero_one, self._level = limits is None, level
+        self._worst, best = (limits or (0, 1))[:: 1 if higher_is_better else -1]
+        self._span = best - self._worst
+        self._sums, self._products = np.zeros(m), np.zeros((m, m))
+        # The best bet falls like 1/√n. Large bets, which end a race early, get more weight.
+        self._bets = 0.95 * math.sqrt(0.5) ** np.arange(max(4, n.bit_length() - 1))
+        self._log_weights = np.log(np.sqrt(self._bets) / np.sqrt(self._bets).sum())
+
+    def _log_mixture(self, log_wealths: Floats) -> Floats:
+        mixed: Floats = np.logaddexp.reduce(log_wealths + self._log_weights, axis=-1)
+        return mixed
+
+    def _losers_by_counts(self, leads: Floats, squares: Floats) -> dict[int, int]:
+        # No bet earns more than ln 2·lead²/disagreements, which spares most pairs the integral.
+        pairs = np.nonzero((leads > 0) & (math.log(2) * leads**2 >= self._level * squares))
+        lead, count = leads[pairs], squares[pairs]
+        wealth = np.full(leads.shape, -np.inf)
+        wealth[pairs] = log_wealth_of_counts((count + lead) / 2, (count - lead) / 2)
+        losers = np.flatnonzero(wealth.max(axis=1) >= self._level)
+        return dict(zip(losers.tolist(), wealth[losers].argmax(axis=1).tolist(), strict=True))
+
+    def _losers_by_bets(
+        self, leads: Floats, squares: Floats, models: NDArray[np.intp], scores: Floats
+    ) -> dict[int, int]:
+        # Each model meets only its most promising rival. Dropping on fewer pairs is always safe.
+        best_bets = np.clip(leads / np.maximum(squares, 1e-300), 0, 1)
+        rivals = (best_bets * (leads - best_bets * squares / 2)).argmax(axis=1)
+        pairs = np.arange(len(rivals)), rivals
+        # For d ≤ 1, ln(1 + λd) ≤ λd − (λ − ln(1 + λ))·d², which spares most a pass over the data.
+        curve = self._bets - np.log1p(self._bets)
+        ceiling = np.outer(leads[pairs], self._bets) - np.outer(squares[pairs], curve)
+        losers = {}
+        for i in np.flatnonzero(self._log_mixture(ceiling) >= self._level).tolist():
+            gaps = (scores[self.live[rivals[i]]] - scores[models[i]]) / self._span
+            wealths = np.array([np.log1p(bet * gaps).sum() for bet in self._bets])
+            if self._log_mixture(wealths) >= self._level:
+                losers[i] = int(rivals[i])
+        return losers
+
+    def update(self, scores: Floats, start: int) -> dict[int, int]:
+        """Take in `scores[:, start:]`. Drop the models that have lost, and say to whom."""
+        batch = (scores[self.live, start:] - self._worst) / self._span
+        self._sums += batch.sum(axis=1)
+        own = self._products.diagonal() + np.einsum("ij,ij->i", batch, batch)
+        step, lost = max(1, _PAIRS_PER_STEP // len(batch)), {}
+        for first in range(0, len(batch), step):
+            rows = slice(first, first + step)
+            self._products[rows] += batch[rows] @ batch.T
+            # Entry (i, j) is Σd or Σd² for rival j against model i.
+            leads = self._sums - self._sums[rows, None]
+            squares = own + own[rows, None] - 2 * self._products[rows]
+            models = self.live[rows]
+            if self._is_zero_one:
+                losers = self._losers_by_counts(leads, squares)
+            else:
+                losers = self._losers_by_bets(leads, squares, models, scores)
+            lost |= {int(models[i]): int(self.live[j]) for i, j in losers.items()}
+        if lost:
+            kept = ~np.isin(self.live, list(lost))
+            self.live, self._sums = self.live[kept], self._sums[kept]
+            self._products = self._products[np.ix_(kept, kept)]
+        return lost

@@ -1,0 +1,251 @@
+"""Pictures of many models: their intervals, and who beats whom."""
+
+from collections import defaultdict
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastgen._util.arguments import flag, whole
+from fastgen._util.display import confidence, plain
+from fastgen.plot._axes import BLUE, GREY, ORANGE, SIZE, Axes, axes, plain_text
+
+if TYPE_CHECKING:
+    from fastgen._evaluation import Certificate, Leaderboard
+
+_LONGEST_NAME = 44
+# Beyond this many models, names would not be legible on any page.
+_MOST_NAMED = 150
+_INCHES_PER_MODEL, _INCHES_PER_CELL, _INCHES_PER_LETTER = 0.19, 0.15, 0.06
+_UNDECIDED = "#E8E8E8"
+
+
+def shortened(names: list[str]) -> list[str]:
+    """Labels of a length that fits. Names that differ get labels that differ."""
+    half, third = _LONGEST_NAME // 2, _LONGEST_NAME // 3 - 2
+    # Names in a family mostly differ at either end, so the middle goes.
+    labels = [
+        name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}...{name[2 - half :]}"
+        for name in names
+    ]
+    families = defaultdict(set)
+    for name, label in zip(names, labels, strict=True):
+        families[label].add(name)
+    for k, name in enumerate(names):
+        if len(family := families[labels[k]]) > 1 and len(name) > _LONGEST_NAME:
+            differ = (len(set(letters)) > 1 for letters in zip_longest(*family))
+            start = list(differ).index(True) - 4
+            labels[k] = f"{name[:third]}...{name[start : start + third + 2]}...{name[-third:]}"
+    if len(set(labels)) < len(set(names)):
+        return [f"{label} ({place})" for place, label in enumerate(labels, 1)]
+    return labels
+
+
+def _best(result: Any, kind: str, top: int | None) -> tuple[NDArray[np.intp], list[str]]:
+    """The positions of the models to draw, best first, and their labels if there is room."""
+    if kind not in (base.__name__ for base in type(result).__mro__):
+        raise TypeError(f"result must be a {kind}, got {type(result).__name__}")
+    shown = result.ranking[: None if top is None else whole("top", top, 1)]
+    names = [plain(result.name(j)) for j in shown] if len(shown) <= _MOST_NAMED else []
+    return shown, shortened(names)
+
+
+def _title(result: "Certificate | Leaderboard", shown: NDArray[np.intp]) -> str:
+    m = len(result.mean)
+    models = f"{m:,} model{'s' * (m > 1)}, $n$ = {result.n:,}"
+    if m == len(shown):
+        return models
+    hidden = int(result.could_be_best.sum() - result.could_be_best[shown].sum())
+    rest = f"{m - len(shown):,} not shown" + f", of which {hidden:,} could be best" * (hidden > 0)
+    return f"The best {len(shown):,} of {models}\n{rest}"
+
+
+def _label_rows(ax: Axes, count: int, labels: list[str]) -> None:
+    """Name each row, or else number the places from 1."""
+    if labels:
+        ax.set_yticks(range(count), [plain_text(label) for label in labels], fontsize="small")
+    else:
+        ax.set_yticks(*_places(count))
+        ax.set_ylabel("place")
+
+
+def _places(count: int) -> tuple[list[int], list[str]]:
+    from matplotlib.ticker import MaxNLocator
+
+    ticks = MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]).tick_values(1, count)
+    places = [1, *(int(tick) for tick in ticks if 1 < tick <= count)]
+    return [place - 1 for place in places], list(map(str, places))
+
+
+def _legend_below(ax: Axes, **options: Any) -> None:
+    """Outside the axes, where it hides no model."""
+    from matplotlib.transforms import ScaledTranslation
+
+    below = ax.transAxes + ScaledTranslation(0, -0.48, ax.figure.dpi_scale_trans)
+    ax.legend(
+        loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=below, ncols=3,
+        fontsize="small", frameon=False, columnspacing=1.2, **options,
+    )  # fmt: skip
+
+
+def _intervals(
+    result: "Certificate | Leaderboard",
+    shown: NDArray[np.intp],
+    labels: list[str],
+    ax: Axes | None,
+    percent: bool,
+) -> Axes:
+    from matplotlib.ticker import PercentFormatter
+
+    setting = result.setting
+    if flag("percent", percent) and setting and max(map(abs, setting.score_range)) > 1:
+        raise ValueError(f"percent=True is for fractions, but the range is {setting.score_range}")
+    width = SIZE[0] + _INCHES_PER_LETTER * max(map(len, labels), default=0)
+    ax = axes(ax, (width, 1.9 + _INCHES_PER_MODEL * len(shown) if labels else 6))
+    best = result.could_be_best[shown]
+    for group, colour, label in ((best, BLUE, "could be best"), (~best, GREY, "is not the best")):
+        if group.any():
+            rows, models = np.flatnonzero(group), shown[group]
+            ends = result.low[models], result.high[models]
+            ax.hlines(
+                rows,
+                *ends,
+                color=colour,
+                linewidth=1.5 if labels else 0.5,
+                alpha=1 if labels else 0.25,
+            )
+            # Open dots tell the two kinds apart without colour.
+            fill = colour if colour == BLUE or not labels else "white"
+            ax.plot(
+                result.mean[models], rows, "o", color=colour, markerfacecolor=fill,
+                markersize=4.5 if labels else 1.5, label=label,
+            )  # fmt: skip
+    _label_rows(ax, len(shown), labels)
+    ax.set_ylim(len(shown) - 0.3, -0.7)
+    if percent:
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
+    what = (setting and setting.metric) or ("score" if result.higher_is_better else "risk")
+    direction = "higher" if result.higher_is_better else "lower"
+    together = f"intervals hold together at {confidence(result.delta)}"
+    ax.set_xlabel(plain_text(f"{what} ({direction} is better); {together}"))
+    ax.set_title(_title(result, shown))
+    _legend_below(ax, markerscale=1 if labels else 3)
+    return ax
+
+
+def certificate(
+    result: "Certificate", ax: Axes | None = None, *, top: int | None = 40, percent: bool = False
+) -> Axes:
+    """Draw the best models of a certificate with their intervals, the best first.
+
+    Models whose interval is wholly worse than another's are grey.
+
+    Parameters
+    ----------
+    result : Certificate
+    ax : Axes, optional
+    top : int or None
+        The most models to draw, or None for all. Beyond 150 they are not named.
+    percent : bool
+        Label the axis in percent.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import fastgen
+    >>> ax = certificate(fastgen.certify([[0, 1], [0, 0], [1, 1]]))
+    """
+    ax = _intervals(result, *_best(result, "Certificate", top), ax, percent)
+    if not result.could_be_best.all():
+        edge = result.low.max() if result.higher_is_better else result.high.min()
+        ax.axvline(edge, color=BLUE, linestyle=":", linewidth=1)
+    return ax
+
+
+def leaderboard(
+    result: "Leaderboard", ax: Axes | None = None, *, top: int | None = 60, percent: bool = False
+) -> Axes:
+    """Draw the best models of a comparison with their intervals, and their ranks at the right.
+
+    Models are compared in pairs, so one may beat another although their intervals overlap.
+
+    Parameters
+    ----------
+    result : Leaderboard
+    ax, top, percent
+        As for `certificate`.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import fastgen
+    >>> ax = leaderboard(fastgen.compare([[0, 1], [0, 0], [1, 1]], higher_is_better=True))
+    """
+    shown, labels = _best(result, "Leaderboard", top)
+    ax = _intervals(result, shown, labels, ax, percent)
+    rows = range(len(shown)) if labels else _places(len(shown))[0]
+    ranks = ax.secondary_yaxis("right")
+    ranks.set_yticks(rows, [result.rank_range(shown[row]) for row in rows], fontsize="small")
+    ranks.tick_params(length=0)
+    ranks.spines["right"].set_visible(False)
+    ranks.set_ylabel("true rank")
+    return ax
+
+
+def beats(result: "Leaderboard", ax: Axes | None = None, *, top: int | None = 60) -> Axes:
+    """Draw a square for each pair of the best models, coloured by which is proved better.
+
+    Parameters
+    ----------
+    result : Leaderboard
+    ax, top
+        As for `certificate`.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import fastgen
+    >>> ax = beats(fastgen.compare([[0, 1]] * 20, higher_is_better=True))
+    """
+    from matplotlib.colors import to_rgba_array
+    from matplotlib.patches import Patch
+
+    shown, labels = _best(result, "Leaderboard", top)
+    count = len(shown)
+    # A picture has no more pixels than this, so larger tables are drawn from every few models.
+    drawn = shown[:: -(-count // 1500)]
+    wins = result.beats[np.ix_(drawn, drawn)]
+    cells = wins + np.uint8(2) * wins.T
+    np.fill_diagonal(cells, 3)
+    labels = [f"{label}  {place}" for place, label in enumerate(labels, 1)]
+    side = max(2.2, _INCHES_PER_CELL * count) if labels else 6
+    margin = _INCHES_PER_LETTER * max(map(len, labels), default=8)
+    ax = axes(ax, (max(side, 4.6) + margin + 0.9, side + 1.6))
+    colours = (255 * to_rgba_array([_UNDECIDED, BLUE, ORANGE, "white"])).round().astype(np.uint8)
+    extent = -0.5, count - 0.5, count - 0.5, -0.5
+    ax.imshow(colours[cells], extent=extent, interpolation="nearest")
+    ax.grid(False)
+    _label_rows(ax, count, labels)
+    if labels:
+        edges = np.arange(count - 1) + 0.5
+        for lines in (ax.hlines, ax.vlines):
+            lines(edges, -0.5, count - 0.5, color="white", linewidth=0.6)
+    if count <= 20:
+        ax.set_xticks(range(count), [str(place + 1) for place in range(count)], fontsize="small")
+    else:
+        ax.set_xticks(*_places(count), fontsize="small")
+    ax.set_xlabel(plain_text(f"rival's place; all verdicts hold at {confidence(result.delta)}"))
+    ax.set_title(_title(result, shown))
+    meanings = {BLUE: "row is better", ORANGE: "row is worse", _UNDECIDED: "undecided"}
+    _legend_below(ax, handles=[Patch(color=c, label=label) for c, label in meanings.items()])
+    return ax

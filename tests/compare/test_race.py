@@ -1,0 +1,126 @@
+import pickle
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+
+import numpy as np
+import pytest
+from scipy import integrate, stats
+
+from fastgen import race
+from fastgen._evaluation._wealth import log_wealth_of_counts
+
+RNG = np.random.default_rng(0)
+BITS = RNG.random((1500, 1)) + 0.2 * RNG.standard_normal((1500, 12)) < np.linspace(0.5, 0.8, 12)
+REALS = (BITS + RNG.random(BITS.shape)) / 2
+
+
+def race_on(table, higher=True, **options):
+    n, m = table.shape
+    return race(lambda j, rows: table[rows, j], range(m), n, higher, **{"rng": 0} | options)
+
+
+def test_the_reference_wealth():
+    assert np.exp(log_wealth_of_counts(15.0, 5.0)) == pytest.approx(6.355521156)
+
+
+def test_a_model_is_dropped_as_soon_as_the_integral_says():
+    table = BITS[:, [0, 3, 11]]
+    got = race_on(table, batch_size=1)
+    for j in (0, 1):
+        seen, rival = len(got.paid[j]), int(got.dropped_by[j])
+        gaps = (table[:, rival] * 1 - table[:, j])[got.order]
+        wealth = [
+            integrate.quad(lambda bet, d=gaps[:k]: np.prod(1 + bet * d), 0, 1)[0]
+            for k in range(1, seen + 1)
+        ]
+        assert max(wealth[:-1]) < 2 / 0.05 <= wealth[-1]
+
+
+@pytest.mark.parametrize(("table", "limits"), [(BITS, None), (REALS, (0, 1))], ids=["0/1", "real"])
+def test_it_saves_evaluations_and_keeps_the_best(table, limits):
+    got = race_on(table, score_range=limits)
+    assert "11" in got.survivors
+    assert got.saved > 0.55
+    scored = ~np.isnan(got.scores)
+    assert got.evaluations == scored.sum()
+    np.testing.assert_equal(got.scores[scored], table[scored])
+    assert repr(race_on(table, score_range=limits, workers=2)) == repr(got)
+    assert race_on(1 - table, False, score_range=limits).dropped_by == got.dropped_by
+    assert got.to_dict()["models"][0]["dropped_by"] is None
+
+
+@pytest.mark.parametrize("scale", [1e-300, 1e300])
+def test_a_change_of_units_changes_nothing(scale):
+    want = race_on(REALS, score_range=(0, 1))
+    assert race_on(REALS * scale, score_range=(0, scale)).evaluations == want.evaluations
+
+
+@pytest.mark.parametrize("kind", ["0/1", "rare disasters"])
+def test_a_tied_model_is_seldom_dropped(kind):
+    rng, dropped = np.random.default_rng(1), 0
+    for _ in range(100):
+        if kind == "0/1":
+            got = race_on(rng.random((200, 3)) < 0.5, delta=0.3)
+        else:
+            table = np.c_[np.full(200, 0.5), np.where(rng.random((200, 2)) < 0.2, 0, 0.625)]
+            got = race_on(table, delta=0.3, score_range=(0, 1))
+        dropped += "0" not in got.survivors
+    assert 0 < dropped <= stats.binom.isf(0.001, 100, 0.3)
+
+
+@pytest.mark.parametrize("workers", [None, 3, "executor"])
+@pytest.mark.parametrize("failure", [ConnectionError, KeyboardInterrupt])
+def test_no_score_is_paid_for_twice(failure, workers):
+    want, paid, failed = race_on(BITS), Counter(), []
+    if failure is KeyboardInterrupt and workers:
+        # Calls under way when Ctrl-C comes are abandoned, so only finished ones are counted.
+        workers = 1
+
+    def score(j, rows):
+        if j == 9 and want.order[40] in rows and not failed:
+            failed.append(j)
+            raise failure
+        paid.update((j, row) for row in rows)
+        return BITS[rows, j]
+
+    with ThreadPoolExecutor(3) if workers == "executor" else nullcontext(workers) as pool:
+        with pytest.raises(failure, match="resume=") as caught:
+            race(score, range(12), 1500, True, rng=0, workers=pool)
+        stopped = pickle.loads(pickle.dumps(caught.value.race))
+        assert (stopped.finished, stopped.evaluations) == (False, len(paid))
+        assert "so far" in repr(stopped)
+        got = race(score, range(12), 1500, True, resume=stopped, workers=pool)
+    assert repr(got) == repr(want)
+    assert set(paid.values()) == {1}
+    with pytest.raises(ValueError, match="same names"):
+        race(score, range(11), 1500, True, resume=stopped)
+
+
+def test_progress_is_shown(capsys):
+    race_on(BITS, progress=True)
+    assert "score/s" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("returned", "message"),
+    [
+        (lambda rows: 0.5, "one score for each of 8 rows"),
+        (lambda rows: rows / 100, "score_range="),
+        (lambda rows: [None] * len(rows), "missing value"),
+        (lambda rows: ["C"] * len(rows), "grades"),
+    ],
+)
+def test_bad_scores(returned, message):
+    with pytest.raises(ValueError, match=message):
+        race(lambda name, rows: returned(rows), ["a", "b"], 100, True)
+
+
+def test_bad_arguments():
+    with pytest.raises(TypeError, match="direction"):
+        race(max, ["a", "b"], 10)
+    with pytest.raises(ValueError, match=r"delta=0\.05"):
+        race(max, ["a", "b"], 10, True, 0.95)
+    with pytest.raises(ValueError, match="named 'a'"):
+        race(max, ["a", "a"], 10, True)
+    assert race(max, ["a"], 10, True).survivors == ("a",)
