@@ -1,4 +1,6 @@
-"""A replacement plus the pair counts, from compiled code, against a Numba typed dict."""
+"""A replacement and a read: the pair counts against a Numba dict, the risks against those."""
+
+from functools import partial
 
 import numba
 import numpy as np
@@ -27,6 +29,20 @@ def walk_tracker(tracker, removed, added):
         equal, antipodal = tracker.pair_counts()
         total += equal + 3 * antipodal
     return total
+
+
+@numba.njit
+def walk_reading_risks(tracker, removed, added):
+    total = 0.0
+    for step in range(len(added)):
+        tracker.replace(removed[step], added[step])
+        total += sum(tracker.risks())
+    return total
+
+
+@numba.njit
+def read_risks(tracker):
+    return tracker.risks()
 
 
 @numba.njit(inline="always")
@@ -65,15 +81,46 @@ def walk_dict(state, removed, added):
     return total
 
 
+def sliding_window(d, n, skewed=False):
+    """The oldest point gives way to a new one. Walking back restores the start for another round."""
+    stream = hc.Sample.draw(d, n + STEPS // 2, rng=0).words[:, 0]
+    if skewed:
+        stream = stream[np.random.default_rng(0).zipf(1.3, len(stream)) % len(stream)]
+    leaving, coming = stream[: STEPS // 2], stream[n:]
+    return stream[:n], np.r_[leaving, coming[::-1]], np.r_[coming, leaving[::-1]]
+
+
 @pytest.mark.parametrize("name", ["fastgen", "Numba dict"])
 @pytest.mark.parametrize(("exponent", "k"), [(2, 30), (4, 30), (4, 50), (4, 58), (6, 30), (7, 30)])
 def test_tracker(race, exponent, k, name):
     n = sized(10**exponent, 100)
-    stream = hc.Sample.draw(32, n + STEPS // 2, rng=0).words[:, 0]
-    # The oldest point gives way to a new one. Walking back restores the start for the next round.
-    leaving, coming = stream[: STEPS // 2], stream[n:]
-    removed, added = np.r_[leaving, coming[::-1]], np.r_[coming, leaving[::-1]]
+    points, removed, added = sliding_window(32, n)
     start, walk = (start_tracker, walk_tracker) if name == "fastgen" else (start_dict, walk_dict)
-    state = start(stream[:n], 32, k)
+    state = start(points, 32, k)
     case = f"n=1e{exponent}, k={k}, {STEPS:,} replacements"
     race("Tracker", case, name, lambda: walk(state, removed, added), target=3)
+
+
+@pytest.mark.parametrize("name", ["fastgen", "its own pair counts"])
+@pytest.mark.parametrize(
+    ("d", "exponent", "k", "kind"),
+    [
+        (8, 5, 6, "uniform"),
+        (4, 6, 4, "uniform"),
+        (12, 4, 10, "uniform"),
+        (32, 4, 30, "uniform"),
+        (16, 6, 3, "Zipf"),
+    ],
+)
+def test_risks(race, d, exponent, k, kind, name):
+    points, removed, added = sliding_window(d, sized(10**exponent, 100), kind == "Zipf")
+    tracker = start_tracker(points, d, k)
+    walk = walk_reading_risks if name == "fastgen" else walk_tracker
+
+    def risks_at_the_end(_):
+        assert read_risks(tracker) == fg.risks(points, d, k)
+        return read_risks(tracker)
+
+    case = f"d={d}, n=1e{exponent}, k={k}, {kind}, {STEPS:,} replacements"
+    call = partial(walk, tracker, removed, added)
+    race("Tracker risks", case, name, call, target=1 / 5, answer=risks_at_the_end)

@@ -16,6 +16,7 @@ cdef enum Quantity:
     PAIR_COUNTS  # two uint128_t
     RISKS  # three doubles
     SUP_DEVIATION  # one double
+    ERRORS  # three uint64_t, as from `enumerate_blocks` at k = 0
 
 
 cdef struct Points:
@@ -63,10 +64,11 @@ cdef uint64_t count_blocks(size_t n, size_t k) noexcept nogil
 cdef int enumerate_blocks(
     Points points, size_t k, uint64_t start, uint64_t stop, uint64_t* errors
 ) noexcept nogil
-cdef Tracker* tracker_new(size_t d, size_t k) noexcept nogil
+cdef Tracker* tracker_new(size_t d, size_t k, bint rows_outlive_it) noexcept nogil
 cdef Tracker* tracker_copy(const Tracker* tracker) noexcept nogil
 cdef void tracker_free(Tracker* tracker) noexcept nogil
 cdef int tracker_update(
     Tracker* tracker, const uint64_t* old, size_t removed, const uint64_t* new, size_t added
 ) noexcept nogil
-cdef int compute_from_tracker(Tracker* tracker, Quantity quantity, void* out) noexcept nogil
+cdef int tracker_risks(Tracker* tracker, double* out) noexcept nogil
+cdef int tracker_sup_deviation(Tracker* tracker, double* out) noexcept nogil

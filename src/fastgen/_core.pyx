@@ -22,7 +22,7 @@ cimport cython
 cimport numpy as cnp
 from libc.math cimport exp, expm1, floor, ldexp, log, log1p, pow, sqrt
 from libc.stdint cimport SIZE_MAX, UINT32_MAX, UINT64_MAX, int64_t, uint16_t, uint32_t
-from libc.stdlib cimport calloc, free, malloc, qsort, realloc
+from libc.stdlib cimport bsearch, calloc, free, malloc, qsort, realloc
 from libc.string cimport memcpy, memset
 
 from fastgen._native.backend cimport cube_kernels
@@ -36,6 +36,7 @@ from fastgen._native.kernels.cube.api cimport (
     fg_short_pair,
     fg_short_suffix,
     fg_suffix,
+    leading_zeros,
     reversed_bytes,
     trailing_zeros,
 )
@@ -62,11 +63,13 @@ include "_native/cube/arrays.pxi"
 include "_native/cube/points.pxi"
 include "_native/cube/drawing.pxi"
 include "_native/cube/labels.pxi"
+include "_native/cube/coordinates.pxi"
 
 include "_native/cube/index.pxi"
 include "_native/cube/occupancy.pxi"
 include "_native/cube/pair_counts.pxi"
 include "_native/cube/redraw.pxi"
+include "_native/cube/exact_sum.pxi"
 include "_native/cube/risks.pxi"
 include "_native/cube/supremum.pxi"
 include "_native/cube/quantities.pxi"
@@ -87,4 +90,5 @@ include "_native/cube/antipodes.pxi"
 include "_native/cube/enumeration.pxi"
 include "_native/cube/tracker.pxi"
 include "_native/cube/suffix_counts.pxi"
+include "_native/cube/worst_case.pxi"
 include "_native/cube/trials.pxi"

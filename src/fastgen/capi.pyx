@@ -12,7 +12,6 @@ from fastgen._core cimport (
     Quantity,
     Tracker,
     compute_from_sample,
-    compute_from_tracker,
     count_blocks,
     enumerate_blocks,
     find_antipodes,
@@ -25,6 +24,8 @@ from fastgen._core cimport (
     tracker_copy,
     tracker_free,
     tracker_new,
+    tracker_risks,
+    tracker_sup_deviation,
     tracker_update,
 )
 from fastgen._native.kernels.cube.api cimport popcount, uint128_t
@@ -66,10 +67,8 @@ cdef int of_sample(
     return compute_from_sample(points_at(words, n, d), k, quantity, out)
 
 
-cdef int of_tracker(fastgen_tracker* tracker, Quantity quantity, double* out) noexcept nogil:
-    if tracker == NULL or not is_word_pointer(out) or not totals_of(tracker).n:
-        return FASTGEN_BAD_ARGUMENT
-    return compute_from_tracker(<Tracker*>tracker, quantity, out)
+cdef inline bint is_readable(const fastgen_tracker* tracker, const double* out) noexcept nogil:
+    return tracker != NULL and is_word_pointer(out) and totals_of(tracker).n
 
 
 cdef inline int update(
@@ -143,7 +142,7 @@ cdef int fastgen_enumerate(
 cdef int fastgen_tracker_new(size_t d, size_t k, fastgen_tracker** out) noexcept nogil:
     if not (is_cube(d, k) and is_word_pointer(out)):
         return FASTGEN_BAD_ARGUMENT
-    out[0] = <fastgen_tracker*>tracker_new(d, k)
+    out[0] = <fastgen_tracker*>tracker_new(d, k, False)
     return FASTGEN_NO_MEMORY if out[0] == NULL else FASTGEN_OK
 
 
@@ -192,11 +191,15 @@ cdef int fastgen_tracker_pair_counts(const fastgen_tracker* tracker, uint64_t* o
 
 
 cdef int fastgen_tracker_risks(fastgen_tracker* tracker, double* out) noexcept nogil:
-    return of_tracker(tracker, RISKS, out)
+    if not is_readable(tracker, out):
+        return FASTGEN_BAD_ARGUMENT
+    return tracker_risks(<Tracker*>tracker, out)
 
 
 cdef int fastgen_tracker_sup_deviation(fastgen_tracker* tracker, double* out) noexcept nogil:
-    return of_tracker(tracker, SUP_DEVIATION, out)
+    if not is_readable(tracker, out):
+        return FASTGEN_BAD_ARGUMENT
+    return tracker_sup_deviation(<Tracker*>tracker, out)
 
 
 cdef int fastgen_rademacher_suprema(

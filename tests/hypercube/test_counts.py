@@ -4,6 +4,7 @@ import pytest
 from cases import KINDS, WORKED, boundary_ks, related_points, sample_of_kind
 from hypothesis import given
 
+from fastgen import _core
 from fastgen import hypercube as hc
 
 
@@ -49,9 +50,41 @@ def test_middling_samples_at_each_word_boundary(backend, kind, d):
 @pytest.mark.parametrize(
     ("d", "n"), [(10, 70_001), (31, 70_001), (40, 40_000), (32, 270_000), (48, 263_000)]
 )
-def test_large_samples_by_every_method(kind, d, n):
+def test_large_samples(kind, d, n):
     suffix_bits = [2 * d, 20, 17, 9, 1] if n < 100_000 else [2 * d, 23]
     check_against_a_recount(sample_of_kind(kind, d, n), [2 * d - bits for bits in suffix_bits])
+
+
+@pytest.mark.parametrize(
+    ("method", "kind", "d", "n", "suffix_bits"),
+    [
+        ("NO_SUFFIX", "uniform", 10, 700, 0),
+        ("HISTOGRAM", "uniform", 40, 20_000, 9),
+        ("HISTOGRAM", "half equal", 10, 40_000, 13),
+        ("HASHING", "crowded", 31, 20_000, 60),
+        ("HASHING", "crowded", 200, 5000, 390),
+        ("BYTES", "uniform", 40, 20_000, 17),
+        ("BYTES", "repeats", 10, 20_000, 19),
+        ("BYTES_IN_PARTS", "half equal", 32, 270_000, 23),
+        ("BLOOM_FILTER", "repeats", 31, 20_000, 50),
+        ("BLOOM_FILTER", "half equal", 31, 20_000, 50),
+        ("BLOOM_FILTER", "repeats", 200, 5000, 390),
+    ],
+)
+def test_every_method_runs_and_matches_a_recount(method, kind, d, n, suffix_bits):
+    S, k = sample_of_kind(kind, d, n), 2 * d - suffix_bits
+    assert _core.method_used(S.words, d, k, False) == method
+    check_against_a_recount(S, [k])
+
+
+@pytest.mark.parametrize(
+    ("method", "kind", "d"),
+    [("BITMAP", "repeats", 8), ("HASHING", "crowded", 31), ("BLOOM_FILTER", "repeats", 31)],
+)
+def test_every_method_for_antipodes_runs_and_matches_a_recount(method, kind, d):
+    S = sample_of_kind(kind, d, 20_000)
+    assert _core.method_used(S.words, d, 0, True) == method
+    check_against_a_recount(S, [])
 
 
 def test_a_sample_split_into_the_most_parts():

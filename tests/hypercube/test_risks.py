@@ -1,9 +1,11 @@
 import math
 from collections import Counter
 from fractions import Fraction
+from functools import partial
 
 import definitions as paper
 import mpmath
+import numpy as np
 import pytest
 from cases import WORKED, related_points, sample_of_kind, tiny_points
 from hypothesis import given
@@ -71,6 +73,48 @@ def test_long_fractions_are_refused_until_the_limit_is_raised():
             function(S, 60, exact=True)
     exact = hc.risks(S, 60, exact=True, max_bits=2**19)
     assert exact.antipodal == 1 - (1 - Fraction(1, 2**60)) ** 5000
+
+
+@pytest.mark.parametrize("name", ["exact", "log"])
+def test_a_flag_must_be_a_bool(name):
+    tracker, Q = hc.Tracker(WORKED, 1), hc.Surrogate(WORKED, 1)
+    calls = [partial(function, WORKED, 1) for function in (hc.risks, hc.sup_deviation)]
+    calls += [tracker.risks, tracker.sup_deviation, Q.risk]
+    if name == "log":
+        calls += [partial(Q.empirical_risk, WORKED), partial(Q.error_probability, WORKED)]
+    for call in calls:
+        with pytest.raises(TypeError, match=f"{name} must be True or False"):
+            call(**{name: "False"})
+
+
+@pytest.mark.parametrize("k", [1, 2, 5, 9, 30, 53, 54, 70])
+def test_risks_of_huge_counts_match_mpmath(k):
+    """A pickled tracker stands in for a sample of up to 2^62 points."""
+    rng, d = np.random.default_rng(k), 40
+    for size in 2 ** np.arange(2, 59, 4):
+        counts = rng.integers(size // 2 * rng.integers(2), size, (6, 2), np.uint64) + 1
+        points = paper.sample_of([pair << k + 1 for pair in range(6)], d).words
+        tracker = hc.Tracker.empty(d, k)
+        tracker.__setstate__(tracker.__getstate__() | {"points": points, "counts": counts})
+        with mpmath.workprec(400):
+            r, n = 1 - mpmath.mpf(2) ** -k, tracker.n
+            sides = counts.tolist() + counts[:, ::-1].tolist()
+            q = [(a, b, r**a * (1 - r**b)) for a, b in sides]
+            truths = [
+                sum(a * error for a, _, error in q) / n,
+                sum(b * error for _, b, error in q) / n,
+                sum(error for *_, error in q) / 2 ** (2 * d - k),
+            ]
+            logs = [float(mpmath.log(truth)) for truth in truths]
+        assert list(tracker.risks()) == pytest.approx(list(map(float, truths)), 1e-12, 1e-320)
+        assert list(tracker.risks(log=True)) == pytest.approx(logs, 1e-12)
+
+
+@pytest.mark.parametrize("k", range(1, 12))
+def test_a_risk_near_one_never_passes_it(k):
+    for n in range(30 * 2**k, 45 * 2**k, 2**k + 1):
+        risk = hc.risks(hc.Sample.from_words(np.zeros(n, np.uint64), 8), k).antipodal
+        assert 1 - 1e-13 < risk <= 1
 
 
 def test_bad_arguments():

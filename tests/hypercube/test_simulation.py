@@ -4,6 +4,7 @@ import signal
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from fractions import Fraction
 from multiprocessing import get_context
 
 import definitions as paper
@@ -64,6 +65,39 @@ def test_means_match_the_exact_means(d, n, k, trials):
     assert supremum.low <= hc.bounds.deviation_upper(d, n, k, sharp=True)
 
 
+@pytest.mark.parametrize(
+    ("d", "n", "k", "trials", "name", "truth"),
+    [
+        (2, 1000, 3, 200, "population", 9.36e-29),
+        (300, 4, 598, 100_000, "antipodal", 1.68694e-180),
+    ],
+)
+def test_intervals_cover_means_far_below_their_range_or_below_one(d, n, k, trials, name, truth):
+    exact = float(getattr(hc.expected_risks(d, n, k, exact=True), name))
+    assert exact == pytest.approx(truth, rel=1e-3, abs=0)
+    means = [hc.simulate(d, n, k, trials, rng=seed).mean(name) for seed in range(40)]
+    assert sum(not mean.low <= exact <= mean.high for mean in means) <= 4  # 2 are expected at most.
+    assert all(0 < mean.standard_error < mean.value for mean in means)
+
+
+@pytest.mark.parametrize("d", [1, 3, 27, 100, 300, 511, 530, 537, 600])
+@pytest.mark.parametrize("n", [1, 3, 70])
+def test_intervals_cover_exact_means_at_every_scale(d, n):
+    ks = sorted({0, 1, d, 2 * d - 2, 2 * d - 1, 2 * d})
+    result = hc.simulate(d, n, ks, 3000, rng=0, delta=1e-6)
+    for k in ks:
+        for name, truth in vars(hc.expected_risks(d, n, k, exact=True)).items():
+            mean = result.mean(name, k)
+            assert Fraction(mean.low) <= truth <= Fraction(mean.high), (k, name)
+
+
+def test_the_footer_names_its_assumptions():
+    result = hc.simulate(3, 5, 1, 50, rng=0, delta=0.01)
+    for printed in result, result.mean("train"):
+        footer = repr(printed).splitlines()[-1]
+        assert all(part in footer for part in ("99%", "independent", "uniform on the cube"))
+
+
 def test_trials_that_all_give_zero_still_get_an_interval():
     result = hc.simulate(32, 20, 20, 100, rng=0)
     assert not result.train.any()
@@ -112,7 +146,7 @@ def test_dask_gives_the_serial_result_when_a_worker_is_lost():
             while not victim.processing and time.monotonic() < deadline:
                 time.sleep(0.001)
             interrupted.extend(victim.processing.copy())
-            os.kill(pid, signal.SIGKILL)
+            os.kill(pid, getattr(signal, "SIGKILL", signal.SIGTERM))
 
         killer = threading.Thread(target=kill_once_busy)
         killer.start()
@@ -136,7 +170,7 @@ def test_only_seeds_travel_to_an_executor():
 
 
 def test_a_sweep_makes_a_frame():
-    columns = hc.sweep([2, 6], [5, 40], [0, 3, 9], trials=500, rng=0)
+    columns = hc.sweep([2, 6], [5, 40], [0, 3, 9], trials=500, rng=0, delta=1e-4)
     frame = pd.DataFrame(columns)
     assert pl.DataFrame(columns).shape == frame.shape
     assert list(zip(frame.d, frame.k, strict=True)) == 2 * [(2, 0), (2, 3)] + 2 * [

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from fastgen import hypercube as hc
+from fastgen.hypercube import _suffix_counts, _tracker
 
 picks = st.lists(st.integers(0, 999), min_size=1, max_size=25)
 
@@ -63,6 +64,11 @@ class TrackerAgainstRecount(RuleBasedStateMachine):
 
     @precondition(lambda self: self.points)
     @rule()
+    def read_the_risks(self):
+        assert self.tracker.risks() == hc.risks(self.sample(self.points), self.k)
+
+    @precondition(lambda self: self.points)
+    @rule()
     def read_the_table(self):
         S = self.sample(self.points)
         assert self.tracker.occupancy() == S.occupancy(self.k)
@@ -87,6 +93,47 @@ def test_a_long_sliding_window(kind, d, k):
     for start in range(0, 20_000, 2500):
         tracker.replace(stream[start : start + 2500], stream[start + 10_000 : start + 12_500])
     assert tracker.occupancy() == stream[20_000:].occupancy(k)
+
+
+@pytest.mark.parametrize(
+    ("d", "n", "k"), [(8, 30_000, 6), (3, 30_000, 1), (4, 3000, 0), (32, 2000, 30), (2, 99, 4)]
+)
+@pytest.mark.parametrize("skewed", [False, True])
+def test_risks_read_at_every_step_equal_a_recount(d, n, k, skewed):
+    rng = np.random.default_rng(0)
+    stream = hc.Sample.draw(d, n + 300, rng)
+    if skewed:  # Counts of every size, so that terms differ by hundreds of orders of magnitude.
+        stream = stream[rng.zipf(1.3, stream.n) % stream.n]
+    tracker = hc.Tracker(stream[:n], k)
+    for step in range(300):
+        assert tracker.risks() == hc.risks(stream[step : n + step], k)
+        tracker.replace(stream[step], stream[n + step])
+
+
+def test_a_large_term_leaves_no_trace_beside_a_tiny_one():
+    crowd = paper.sample_of([0, 63] * 1000, 3)
+    tracker = hc.Tracker(crowd, 1)
+    tiny, lone = tracker.risks(), paper.sample_of([4], 3)
+    tracker.add(lone)
+    assert tracker.risks().population > 1e290 * tiny.population > 0
+    tracker.remove(lone)
+    assert tracker.risks() == tiny == hc.risks(crowd, 1)
+
+
+def test_a_batch_smaller_than_the_tracker_is_all_or_nothing(monkeypatch):
+    for module in _suffix_counts, _tracker:
+        monkeypatch.setattr(module, "CHUNK_WORDS", 100)
+    S, new = hc.Sample.draw(32, 5000, rng=0), hc.Sample.draw(32, 1000, rng=1)
+    tracker = hc.Tracker(S, 4)
+    words = np.r_[S.words[:950], new.words[:1]]
+    with pytest.raises(ValueError, match="does not hold"):
+        tracker.replace(hc.Sample.from_words(words, 32), new)
+    words[:] = 0
+    assert tracker.n == 5000
+    tracker.replace(S[:1000], new)
+    tracker.remove(S[1000:])
+    tracker.remove(new)
+    assert tuple(tracker.pair_counts()) == (0, 0)
 
 
 def test_a_batch_of_many_chunks_is_all_or_nothing():

@@ -1,6 +1,6 @@
 """The interpolating learner of equation (12), and its surrogate."""
 
-from functools import cached_property
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -8,35 +8,38 @@ from numpy.typing import NDArray
 
 from fastgen import _core
 from fastgen._core import SuffixCounts
-from fastgen._util.arguments import instance
+from fastgen._util.arguments import flag, instance
 from fastgen._util.streams import RngLike, draw_seed
 from fastgen.hypercube._fractions import MAX_BITS
+from fastgen.hypercube._redrawn import K, Redrawn
 from fastgen.hypercube._sample import Sample, words_at
 from fastgen.hypercube._sample_values import risks
-from fastgen.hypercube._suffix_counts import count_suffixes
-from fastgen.hypercube._words import check_k, prefix_mask
+from fastgen.hypercube._suffix_counts import chunks_of, count_suffixes
 
 
 class _Classifier:
     """What depends only on a snapshot of the training sample and on k."""
 
-    def __init__(self, S: Sample, k: int) -> None:
+    def __init__(self, S: Sample, k: K) -> None:
         d = instance("S", S, Sample).d
-        self._k = check_k(k, d)
-        self._sample = Sample.from_words(S.words.copy(), d)
+        words = np.empty_like(S.words)
+        for source, target in zip(chunks_of(S.words), chunks_of(words), strict=True):
+            target[:] = source  # One large copy would not stop on Ctrl-C.
+        self.__setstate__({"_sample": Sample.from_words(words, d), "_k": k})
 
     @property
     def sample(self) -> Sample:
         """The training sample, as it was when this classifier was made."""
         return self._sample
 
-    @cached_property
-    def _counts(self) -> SuffixCounts:
-        return count_suffixes(self._sample.words, self._sample.d, self._k)
-
     def _errors(self, T: Sample, log: bool, workers: int | None) -> NDArray[np.float64]:
-        words = words_at(self._sample.d, "T", T)
-        return self._counts.error_chances(words, log, workers)
+        d, redrawn, log = self._sample.d, self._redrawn, flag("log", log)
+        words = redrawn.swap(words_at(d, "T", T), workers)
+        # Threads that race here each build the same counts. A lock could hang a forked child.
+        if (counts := self._counts) is None:
+            training = redrawn.swap(self._sample.words, workers)
+            counts = self._counts = count_suffixes(training, d, redrawn.count, keep_words=True)
+        return counts.error_chances(words, log, workers)
 
     def empirical_risk(self, T: Sample, *, log: bool = False, workers: int | None = None) -> float:
         """The mean error on the points of `T`, labelled by f*; with `log`, its logarithm."""
@@ -55,16 +58,31 @@ class _Classifier:
         max_bits: int = MAX_BITS,
         workers: int | None = None,
     ) -> Any:
-        """The mean error on the whole cube, L_D. The options are those of `risks`."""
+        """L_D, where D is uniform on the cube. The options are those of `risks`."""
         found = risks(self._sample, self._k, exact, log=log, max_bits=max_bits, workers=workers)
         return found.population
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_sample": self._sample, "_k": self._k}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._sample: Sample = state["_sample"]
+        self._redrawn = Redrawn(state["_k"], self._sample.d)
+        self._k = self._redrawn.k
+        self._counts: SuffixCounts | None = None
+
 
 class Interpolator(_Classifier):
     """The learner of equation (12): f*, except at an antipode of S that is not itself in S.
+
+    Parameters
+    ----------
+    S : Sample
+        The training set, which is copied.
+
+    References
+    ----------
+    Negrea, Dziugaite and Roy, "In Defense of Uniform Convergence", arXiv:1912.04265v1, section 5.
 
     Examples
     --------
@@ -89,7 +107,18 @@ class Interpolator(_Classifier):
 class Surrogate(_Classifier):
     """The Gibbs classifier Q(S) of section 5.3.
 
-    It redraws the first k coordinates of every training point, then runs the interpolating learner.
+    It redraws k coordinates of every training point, then runs the interpolating learner.
+
+    Parameters
+    ----------
+    S : Sample
+        The training set, which is copied.
+    k : int or set of int
+        How many leading coordinates are redrawn, or which coordinates, counted from 0.
+
+    References
+    ----------
+    Negrea, Dziugaite and Roy, "In Defense of Uniform Convergence", arXiv:1912.04265v1, section 5.3.
 
     Examples
     --------
@@ -101,7 +130,12 @@ class Surrogate(_Classifier):
     @property
     def k(self) -> int:
         """How many coordinates are redrawn."""
-        return self._k
+        return self._redrawn.count
+
+    @property
+    def redrawn(self) -> Collection[int]:
+        """Which coordinates are redrawn."""
+        return self._redrawn.coordinates
 
     def error_probability(
         self, T: Sample, *, log: bool = False, workers: int | None = None
@@ -114,9 +148,9 @@ class Surrogate(_Classifier):
         S = self._sample
         words = _core.draw(S.d, S.n, draw_seed(rng), "redraw", workers)
         words ^= S.words
-        words &= prefix_mask(S.d, self._k)
+        words &= self._redrawn.mask()
         words ^= S.words
         return Interpolator(Sample._of(words, S.d))
 
     def __repr__(self) -> str:
-        return f"Surrogate({self._sample}, k={self._k})"
+        return f"Surrogate({self._sample}, k={self._redrawn})"

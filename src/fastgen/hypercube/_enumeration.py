@@ -1,20 +1,21 @@
 """The surrogate's risks by visiting every redraw."""
 
 from fractions import Fraction
+from functools import partial
 
 from fastgen import _core
-from fastgen._util.arguments import instance, shown, whole
+from fastgen._util.arguments import shown, whole
 from fastgen._util.parallel import run_kernel
+from fastgen.hypercube._redrawn import K
 from fastgen.hypercube._results import Risks
-from fastgen.hypercube._sample import Sample
-from fastgen.hypercube._words import check_k
+from fastgen.hypercube._sample import Sample, redrawn_first
 
 _SECONDS_PER_BLOCK_AND_POINT = 2e-7
 
 
 def enumerate_risks(
     S: Sample,
-    k: int,
+    k: K,
     *,
     max_redraws: float = 2**38,
     workers: int | None = None,
@@ -22,8 +23,23 @@ def enumerate_risks(
 ) -> Risks[Fraction]:
     """The risks of Q(S), by counting the learner's errors on all 2^(nk) redraws.
 
-    This is the check on `risks`, and shares no formula with it. It refuses more than `max_redraws`
-    redraws, and more than 2^56 whatever the limit.
+    This is the check on `risks`, and shares no formula with it. Redraws are counted in blocks of up
+    to 65,536, one to each bit of a mask. A block's counts are reused for the next while its masks
+    stay the same, so not every redraw is evaluated afresh.
+
+    Parameters
+    ----------
+    S : Sample
+        The training set.
+    k : int or set of int
+        How many leading coordinates are redrawn, or which coordinates, counted from 0.
+    max_redraws : int
+        It refuses more redraws than this, and more than 2^56 whatever the limit.
+
+    Returns
+    -------
+    Risks of Fraction
+        On S, on its antipodes, and under D, which is uniform on the cube.
 
     Examples
     --------
@@ -31,7 +47,8 @@ def enumerate_risks(
     >>> enumerate_risks(S, 2).antipodal
     Fraction(45, 128)
     """
-    d, n, k = instance("S", S, Sample).d, S.n, check_k(k, S.d)
+    S, k = redrawn_first(S, k)
+    d, n = S.d, S.n
     limit = whole("max_redraws", max_redraws, 1)
     countable = n * k <= _core.LARGEST_REDRAWN_BITS
     if not countable or 1 << n * k > limit:
@@ -41,14 +58,10 @@ def enumerate_risks(
             "hypercube.risks(S, k, exact=True) gives the same values by the closed form"
         )
     words = S.words.copy() if k else S.words  # Every chunk must see the same points.
-    totals = []
-
-    def count(start: int, stop: int) -> None:
-        totals.append(_core.count_errors(words, d, k, start, stop))
-
+    count = partial(_core.count_errors, words, d, k)
     blocks = _core.enumeration_blocks(n, k)
     seconds = blocks * n * _SECONDS_PER_BLOCK_AND_POINT
-    run_kernel(count, blocks, seconds, workers, progress=progress, unit="block")
+    totals = run_kernel(count, blocks, seconds, workers, progress=progress, unit="block")
     errors = map(sum, zip(*totals, strict=True))
     return Risks(
         *(Fraction(e, tests << n * k) for e, tests in zip(errors, (n, n, 4**d), strict=True))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastgen import _core
+from fastgen._util.arguments import flag
 from fastgen._util.arrays import Words
 from fastgen._util.display import Result, Section
 from fastgen.hypercube import _fractions
@@ -55,6 +56,7 @@ class Occupancy(Result):
         self, exact: bool = False, *, log: bool = False, max_bits: int = MAX_BITS
     ) -> Risks[Any]:
         """See `hypercube.risks`."""
+        exact, log = flag("exact", exact), flag("log", log)
         if not exact:
             return Risks(*_core.risks(self._rows, self.d, self.k, self.n, log))
         allow = partial(require_rational, max_bits=max_bits, log=log)
@@ -64,19 +66,20 @@ class Occupancy(Result):
         self, exact: bool = False, *, log: bool = False, max_bits: int = MAX_BITS
     ) -> Any:
         """See `hypercube.sup_deviation`."""
+        exact, log = flag("exact", exact), flag("log", log)
         if not exact:
             return _core.sup_deviation(self._rows, self.d, self.k, self.n, log)
         allow = partial(require_rational, max_bits=max_bits, log=log)
-        gaps, groups = zip(*map(self._placing, (False, True)), strict=True)
+        placings = (
+            _core.placing(self._rows, self.d, self.k, self.n, side) for side in (False, True)
+        )
+        gaps, groups = zip(*placings, strict=True)
         # A direction that is clearly behind in floats need not be worked out.
         return max(
             _fractions.deviation(direction, self.d, self.k, self.n, allow)
             for gap, direction in zip(gaps, groups, strict=True)
             if gap >= max(gaps) * (1 - 1e-9)
         )
-
-    def _placing(self, on_fuller: bool) -> tuple[float, list[tuple[int, int, int, int]]]:
-        return _core.placing(self._rows, self.d, self.k, self.n, on_fuller)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Occupancy):

@@ -11,8 +11,9 @@ from fastgen._util.arrays import Words
 from fastgen._util.packing import pack_rows, unpack_rows
 from fastgen._util.streams import RngLike, draw_seed
 from fastgen.hypercube._occupancy import Occupancy
+from fastgen.hypercube._redrawn import K, Redrawn
 from fastgen.hypercube._results import PairCounts
-from fastgen.hypercube._words import check_d, check_k, read_words, require_room
+from fastgen.hypercube._words import check_d, read_words, require_room
 
 
 class Sample:
@@ -20,6 +21,9 @@ class Sample:
 
     Make one with `draw`, `from_bits` or `from_words`. A sample caches nothing, so one that borrows
     its words always answers for their current values. Indexing gives another sample.
+
+    Wherever its points came from, L_D is the risk under the uniform distribution on the cube. It is
+    not the risk on more data like yours.
 
     Examples
     --------
@@ -43,7 +47,7 @@ class Sample:
 
     @classmethod
     def draw(cls, d: int, n: float, rng: RngLike = None, *, workers: int | None = None) -> Self:
-        """n independent uniform points."""
+        """n independent points from D, the uniform distribution on the cube."""
         d, count = check_d(d), whole("n", n, 1)
         require_room(d, count)
         return cls._of(_core.draw(d, count, draw_seed(rng), "sample", workers), d)
@@ -105,17 +109,30 @@ class Sample:
         """For each point, whether the sample holds its complement."""
         return _core.has_antipode(self._words, self._d, workers)
 
-    def pair_counts(self, k: int, *, workers: int | None = None) -> PairCounts:
-        """How many ordered pairs agree, or are opposite, on the last 2d - k coordinates."""
+    def pair_counts(self, k: K, *, workers: int | None = None) -> PairCounts:
+        """How many ordered pairs of points agree, or are opposite, on the kept coordinates.
+
+        Parameters
+        ----------
+        k : int or set of int
+            How many leading coordinates are redrawn, or which coordinates, counted from 0.
+
+        Returns
+        -------
+        PairCounts
+            The two counts of Lemma 5.5. A point pairs with itself too.
+        """
         return PairCounts(*_core.pair_counts(*self._count(k, workers)))
 
-    def occupancy(self, k: int, *, workers: int | None = None) -> Occupancy:
-        """The table that all of this sample's exact values at `k` depend on."""
+    def occupancy(self, k: K, *, workers: int | None = None) -> Occupancy:
+        """The table that all of this sample's exact values at `k` depend on; see `pair_counts`."""
         return Occupancy(*self._count(k, workers))
 
-    def _count(self, k: int, workers: int | None) -> tuple[Words, int, int, int]:
-        k, words = check_k(k, self._d), self._words
-        return _core.occupancy_rows(words, self._d, k, workers), self._d, k, len(words)
+    def _count(self, k: K, workers: int | None) -> tuple[Words, int, int, int]:
+        redrawn = Redrawn(k, self._d)
+        words = redrawn.swap(self._words, workers)
+        rows = _core.occupancy_rows(words, self._d, redrawn.count, workers)
+        return rows, self._d, redrawn.count, len(words)
 
     def __len__(self) -> int:
         return len(self._words)
@@ -138,6 +155,12 @@ class Sample:
 
     def __repr__(self) -> str:
         return f"Sample(d={self._d}, n={self.n})"
+
+
+def redrawn_first(S: Sample, k: K) -> tuple[Sample, int]:
+    """A sample with the same exact values whose first coordinates are redrawn, and how many."""
+    redrawn = Redrawn(k, instance("S", S, Sample).d)
+    return Sample._of(redrawn.swap(S._words), S.d), redrawn.count
 
 
 def words_at(d: int, name: str, sample: Sample) -> Words:

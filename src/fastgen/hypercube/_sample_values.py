@@ -4,31 +4,46 @@ from typing import Any
 
 from fastgen._util.arguments import instance
 from fastgen.hypercube._fractions import MAX_BITS
+from fastgen.hypercube._redrawn import K
 from fastgen.hypercube._results import Risks
 from fastgen.hypercube._sample import Sample
 
 
 def risks(
     S: Sample,
-    k: int,
+    k: K,
     exact: bool = False,
     *,
     log: bool = False,
     max_bits: int = MAX_BITS,
     workers: int | None = None,
 ) -> Risks[Any]:
-    """The risks of the surrogate Q(S) that redraws each point's first k coordinates.
+    """The risks of the surrogate Q(S) that redraws k coordinates of each training point.
 
-    With r = 1 - 2^-k and c(u) sample points of suffix u, Q errs at a point of suffix u with
-    probability r^c(u) (1 - r^c(ū)). The risks are its means over S, over the antipodes of S and
-    over the cube; Lemma 5.5 only bounds them. At k = 0, Q is the interpolator.
+    A point's suffix is its other coordinates. With r = 1 - 2^-k and c(u) sample points of suffix u,
+    Q errs at a point of suffix u with probability r^c(u) (1 - r^c(ū)). Lemma 5.5 only bounds the
+    means of that. At k = 0, Q is the interpolator.
 
     Parameters
     ----------
+    S : Sample
+        The training set.
+    k : int or set of int
+        How many leading coordinates are redrawn, or which coordinates, counted from 0.
     exact : bool
         Return fractions, unless they would have more than `max_bits` bits.
     log : bool
         Return natural logarithms, which cannot underflow.
+
+    Returns
+    -------
+    Risks
+        The mean error on S, on the antipodes of S, and under D, which is uniform on the cube
+        whatever S was drawn from.
+
+    References
+    ----------
+    Negrea, Dziugaite and Roy, "In Defense of Uniform Convergence", arXiv:1912.04265v1, section 5.3.
 
     Examples
     --------
@@ -42,7 +57,7 @@ def risks(
 
 def sup_deviation(
     S: Sample,
-    k: int,
+    k: K,
     exact: bool = False,
     *,
     log: bool = False,
@@ -51,7 +66,17 @@ def sup_deviation(
 ) -> Any:
     """The supremum of |L_D(Q(S')) - L_S(Q(S'))| over all training sets S' of n points.
 
-    Theorem 5.4 (k = 0) and Lemma 5.6 bound its mean. The options are those of `risks`.
+    Theorem 5.4 (k = 0) and Lemma 5.6 bound its mean. D is uniform on the cube, and the parameters
+    are those of `risks`.
+
+    Returns
+    -------
+    float or Fraction
+        The supremum. `worst_case_sample` gives an S' that attains it.
+
+    References
+    ----------
+    Negrea, Dziugaite and Roy, "In Defense of Uniform Convergence", arXiv:1912.04265v1, section 5.
 
     Examples
     --------

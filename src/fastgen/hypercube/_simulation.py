@@ -5,8 +5,8 @@ import sys
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from fastgen import _core
 from fastgen._estimate import Estimate, estimate_mean
 from fastgen._util.arguments import choice, failure_probability, listed, require_memory, whole
 from fastgen._util.arrays import Floats
-from fastgen._util.display import Result, Section, outward
+from fastgen._util.display import Result, Section, assumptions, outward
 from fastgen._util.parallel import Workers, chunk_size, map_kernel, thread_count
 from fastgen._util.progress import progress_bar
 from fastgen._util.streams import RngLike, draw_seed, stream_key
@@ -26,6 +26,7 @@ from fastgen.hypercube._sample import Sample
 from fastgen.hypercube._words import check_d, check_k, require_room, row_width
 
 QUANTITIES = ("train", "antipodal", "population", "sup_deviation")
+_ASSUMED = "independent points, uniform on the cube"
 
 # Seeded results depend on these two. Trials share a stream up to the first; past the second, one
 # trial is drawn and counted in chunks, as any large sample is.
@@ -35,6 +36,8 @@ _SECONDS_PER_WORD = 3e-9
 _KS_PER_TASK = 16
 # A task's values then stay in the cache until they are copied out.
 _CACHED_TRIALS = 1 << 16
+# A trial's floats are within this share of its exact values, or within the second if subnormal.
+_RELATIVE_ERROR, _ABSOLUTE_ERROR = 1e-12, 1e-320
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -60,7 +63,7 @@ class Simulation(Result):
     def trials(self) -> int:
         return len(self.train)
 
-    @cached_property
+    @property
     def expected(self) -> Risks[Any]:
         """The exact means of the three risks."""
         return expected_risks(self.d, self.n, self.k)
@@ -68,7 +71,16 @@ class Simulation(Result):
     def mean(self, quantity: str, k: int | None = None) -> Estimate:
         """The mean of one of the four per-trial arrays, with a rigorous interval.
 
-        `k` picks one of a list of k. Each interval holds on its own with probability 1 - delta.
+        Parameters
+        ----------
+        quantity : {"train", "antipodal", "population", "sup_deviation"}
+        k : int, optional
+            Picks one of a list of k.
+
+        Returns
+        -------
+        Estimate
+            Of the mean over uniform samples. It holds on its own with probability 1 - delta.
         """
         ks = self._ks()
         column = ks.index(choice("k", ks[0] if k is None and len(ks) == 1 else k, ks))
@@ -76,7 +88,11 @@ class Simulation(Result):
         # Q errs at a point only if one of n prefixes hits; L_D is at most n / 4^d (Lemma 5.3).
         bits = 2 * self.d if quantity == "population" else ks[column]
         most = min(1.0, max(math.ldexp(self.n, -bits), sys.float_info.min))
-        return estimate_mean(values[:, column], (0.0, most), self.delta)
+        mean = estimate_mean(values[:, column], (0.0, most), self.delta)
+        # Each end is a weighted mean of the trials and of 0 or `most`, and shares their rounding.
+        low = max(0.0, mean.low * (1 - _RELATIVE_ERROR) - _ABSOLUTE_ERROR)
+        high = min(most, mean.high * (1 + _RELATIVE_ERROR) + _ABSOLUTE_ERROR)
+        return replace(mean, low=low, high=high, assumes=_ASSUMED)
 
     def _ks(self) -> tuple[int, ...]:
         return self.k if isinstance(self.k, tuple) else (self.k,)
@@ -92,9 +108,8 @@ class Simulation(Result):
                 rows.append((k, quantity, mean.value, *outward(mean.low, mean.high), truth))
         title = f"{self.trials:,} uniform samples at d={self.d}, n={self.n:,}"
         header = ("k", "quantity", "mean", "low", "high", "exact mean")
-        return [
-            Section(title, header, rows, f"Each interval is rigorous, at delta = {self.delta:g}.")
-        ]
+        note = assumptions(self.delta, _ASSUMED, "one interval is read at a time")
+        return [Section(title, header, rows, note)]
 
 
 def _run_small(
@@ -169,12 +184,20 @@ def simulate(
 
     Parameters
     ----------
+    d, n, trials : int
+        Each trial draws n points from D, the uniform distribution on {0,1}^(2d).
     k : int or list of int
-        Every k of a list sees the same samples, which are those that it would see alone.
+        How many coordinates are redrawn. Every k of a list sees the same samples, which are those
+        that it would see alone.
     delta : float
         The failure probability of the intervals on the means.
     workers : int or concurrent.futures.Executor, optional
         Threads, or an executor such as Dask's `client.get_executor()`. The result is the same.
+
+    Returns
+    -------
+    Simulation
+        Each trial's three risks and supremum. Its `mean` gives their intervals.
 
     Examples
     --------

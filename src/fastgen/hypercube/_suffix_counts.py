@@ -1,35 +1,25 @@
-"""Feeds the core's suffix counts in chunks, and writes points from suffixes."""
+"""Feeds the core's suffix counts in chunks, so that Ctrl-C is seen."""
 
-import numpy as np
+from collections.abc import Iterator
 
-from fastgen import _core
 from fastgen._core import SuffixCounts, empty_counts, occupancy_rows
 from fastgen._util.arrays import Words
-from fastgen.hypercube._words import prefix_mask
 
 # Tens of milliseconds of updates.
-CHUNK_WORDS = 1 << 20
+CHUNK_WORDS = 1 << 19
 
 
-def update_in_chunks(counts: SuffixCounts, removed: Words | None, added: Words | None) -> None:
-    """Ctrl-C or an error leaves `counts` partly updated."""
-    for words, adding in (removed, False), (added, True):
-        if words is not None:
-            step = max(1, CHUNK_WORDS // words.shape[1])
-            for start in range(0, len(words), step):
-                chunk = words[start : start + step]
-                counts.update(*((None, chunk) if adding else (chunk, None)))
+def chunks_of(words: Words | None) -> Iterator[Words]:
+    if words is not None:
+        step = max(1, CHUNK_WORDS // words.shape[1])
+        yield from (words[start : start + step] for start in range(0, len(words), step))
 
 
-def count_suffixes(words: Words, d: int, k: int) -> SuffixCounts:
-    counts = empty_counts(d, k)
-    if len(words) > 1000:  # A count costs far less than growing the index step by step.
-        counts.reserve(int(occupancy_rows(words, d, k, 1)[:, 2].sum()))
-    update_in_chunks(counts, None, words)
+def count_suffixes(words: Words, d: int, k: int, *, keep_words: bool) -> SuffixCounts:
+    """With `keep_words`, the result refers to `words` for long suffixes, and takes no others."""
+    counts = empty_counts(d, k, words if keep_words else None)
+    # Counting the pairs first costs far less than growing the index step by step.
+    counts.reserve(int(occupancy_rows(words, d, k, 1)[:, 2].sum()))
+    for chunk in chunks_of(words):
+        counts.update(None, chunk)
     return counts
-
-
-def opposite_suffixes(words: Words, d: int, k: int) -> Words:
-    """The same prefixes with complemented suffixes."""
-    flipped = _core.antipodes(words, d, None)
-    return np.bitwise_xor(flipped, prefix_mask(d, k), out=flipped)

@@ -1,24 +1,21 @@
 """Exact values of a sample that keeps changing."""
 
-import threading
+from collections.abc import Collection
 from typing import Any, Self
 
 import numpy as np
 
 from fastgen._core import SuffixCounts, empty_counts
-from fastgen._util.arguments import instance
+from fastgen._util.arguments import flag, instance
 from fastgen._util.arrays import Words
 from fastgen.hypercube._fractions import MAX_BITS
+from fastgen.hypercube._locks import fork_safe_lock
 from fastgen.hypercube._occupancy import Occupancy
+from fastgen.hypercube._redrawn import K, Redrawn
 from fastgen.hypercube._results import PairCounts, Risks
 from fastgen.hypercube._sample import Sample, words_at
-from fastgen.hypercube._suffix_counts import (
-    CHUNK_WORDS,
-    count_suffixes,
-    opposite_suffixes,
-    update_in_chunks,
-)
-from fastgen.hypercube._words import check_d, check_k, read_words
+from fastgen.hypercube._suffix_counts import CHUNK_WORDS, chunks_of, count_suffixes
+from fastgen.hypercube._words import check_d, read_words
 
 _PICKLE_FORMAT = 1
 
@@ -26,9 +23,17 @@ _PICKLE_FORMAT = 1
 class Tracker:
     """Keeps pair counts and exact risks current as points are added, removed or replaced.
 
-    It holds one integer count for each distinct suffix, so nothing drifts, an update takes constant
-    expected time, and memory does not grow with repeats. Points with the same last 2d - k
-    coordinates are the same point to it. An update that fails changes nothing.
+    Its state is integers, so its values always equal those of a recount. An update, `pair_counts`
+    and `risks` take constant expected time, and memory does not grow with repeats. Points that
+    differ only in redrawn coordinates are the same point to it. An update that fails or is
+    interrupted changes nothing. Threads may share a tracker, and a fork waits for its update.
+
+    Parameters
+    ----------
+    S : Sample
+        The first points. `Tracker.empty` starts with none.
+    k : int or set of int
+        How many leading coordinates the surrogate redraws, or which coordinates.
 
     Examples
     --------
@@ -39,86 +44,127 @@ class Tracker:
     (10, 6)
     """
 
-    def __init__(self, S: Sample, k: int) -> None:
-        d, k = instance("S", S, Sample).d, check_k(k, S.d)
-        self._start(count_suffixes(S.words, d, k), d, k)
+    def __init__(self, S: Sample, k: K) -> None:
+        d = instance("S", S, Sample).d
+        redrawn = Redrawn(k, d)
+        counts = count_suffixes(redrawn.swap(S.words), d, redrawn.count, keep_words=False)
+        self._start(counts, d, redrawn)
 
-    def _start(self, counts: SuffixCounts, d: int, k: int) -> Self:
-        self._counts, self._d, self._k = counts, d, k
-        self._lock = threading.Lock()
+    def _start(self, counts: SuffixCounts, d: int, redrawn: Redrawn) -> Self:
+        self._counts, self._d, self._redrawn = counts, d, redrawn
+        self._lock = fork_safe_lock()
+        # The chunks of an unfinished update, each with the n that came before it.
+        self._unfinished: list[tuple[int, Words]] = []
         return self
 
     @classmethod
-    def empty(cls, d: int, k: int) -> Self:
+    def empty(cls, d: int, k: K) -> Self:
         """A tracker with no points yet."""
         d = check_d(d)
-        k = check_k(k, d)
-        return cls.__new__(cls)._start(empty_counts(d, k), d, k)
+        redrawn = Redrawn(k, d)
+        return cls.__new__(cls)._start(empty_counts(d, redrawn.count), d, redrawn)
 
     @property
     def d(self) -> int:
+        """Half the number of coordinates."""
         return self._d
 
     @property
     def k(self) -> int:
-        return self._k
+        """How many coordinates are redrawn."""
+        return self._redrawn.count
+
+    @property
+    def redrawn(self) -> Collection[int]:
+        """Which coordinates are redrawn."""
+        return self._redrawn.coordinates
 
     @property
     def n(self) -> int:
         """The number of points that it holds."""
         with self._lock:
-            return self._counts.n
+            return self._current().n
 
     def add(self, T: Sample) -> None:
         """Add the points of `T`."""
-        self._update(None, words_at(self._d, "T", T), T.n)
+        self._update(None, self._words_of("T", T))
 
     def remove(self, T: Sample) -> None:
         """Remove the points of `T`. One that is absent raises ValueError."""
-        self._update(words_at(self._d, "T", T), None, T.n)
+        self._update(self._words_of("T", T), None)
 
     def replace(self, T: Sample, U: Sample) -> None:
         """Remove the points of `T`, then add those of `U`."""
-        self._update(words_at(self._d, "T", T), words_at(self._d, "U", U), T.n + U.n)
+        self._update(self._words_of("T", T), self._words_of("U", U))
 
-    def _update(self, removed: Words | None, added: Words | None, points: int) -> None:
+    def _words_of(self, name: str, sample: Sample) -> Words:
+        return self._redrawn.swap(words_at(self._d, name, sample))
+
+    def _current(self) -> SuffixCounts:
+        """The counts, after undoing any unfinished update. The caller holds the lock."""
+        while self._unfinished:
+            n, chunk = self._unfinished[-1]
+            if self._counts.n != n:
+                self._counts.update(*((chunk, None) if self._counts.n > n else (None, chunk)))
+            self._unfinished.pop()
+        return self._counts
+
+    def _update(self, removed: Words | None, added: Words | None) -> None:
+        size = (0 if removed is None else removed.size) + (0 if added is None else added.size)
         with self._lock:
-            if points * self._d <= 32 * CHUNK_WORDS or points <= self._counts.pairs // 8:
-                self._counts.update(removed, added)
-            else:
-                # A long update must stop on Ctrl-C, and undoing it would take as long again.
-                counts = self._counts.copy()
-                update_in_chunks(counts, removed, added)
-                self._counts = counts
+            counts = self._current()
+            if size <= CHUNK_WORDS:
+                counts.update(removed, added)
+                return
+            # Ctrl-C cannot wait for a long update to be undone. So the update works on a copy of
+            # the counts or, if they outweigh it, keeps its chunks for the next call to undo.
+            in_place = size < counts.pairs
+            counts = counts if in_place else counts.copy()
+            for words, adding in (removed, False), (added, True):
+                for chunk in chunks_of(words):
+                    if in_place:
+                        chunk = chunk.copy()
+                        self._unfinished.append((counts.n, chunk))
+                    counts.update(*((None, chunk) if adding else (chunk, None)))
+            self._counts, self._unfinished = counts, []
+
+    def _nonempty(self) -> SuffixCounts:
+        counts = self._current()
+        if not counts.n:
+            raise ValueError("the tracker is empty; add at least one point first")
+        return counts
 
     def pair_counts(self) -> PairCounts:
         """See `Sample.pair_counts`."""
         with self._lock:
-            return PairCounts(*self._counts.pair_counts())
+            return PairCounts(*self._current().pair_counts())
 
     def occupancy(self) -> Occupancy:
-        """See `Sample.occupancy`."""
+        """See `Sample.occupancy`. It takes time in proportion to the table's rows."""
         with self._lock:
-            if not self._counts.n:
-                raise ValueError("the tracker is empty; add at least one point first")
-            return Occupancy(self._counts.occupancy_rows(), self._d, self._k, self._counts.n)
+            counts = self._nonempty()
+            return Occupancy(counts.occupancy_rows(), self._d, self.k, counts.n)
 
     def risks(
         self, exact: bool = False, *, log: bool = False, max_bits: int = MAX_BITS
     ) -> Risks[Any]:
-        """See `hypercube.risks`."""
-        return self.occupancy().risks(exact, log=log, max_bits=max_bits)
+        """See `hypercube.risks`. With `exact` or `log` it reads the occupancy table."""
+        if flag("exact", exact) or flag("log", log):
+            return self.occupancy().risks(exact, log=log, max_bits=max_bits)
+        with self._lock:
+            return Risks(*self._nonempty().risks())
 
     def sup_deviation(
         self, exact: bool = False, *, log: bool = False, max_bits: int = MAX_BITS
     ) -> Any:
-        """See `hypercube.sup_deviation`."""
+        """See `hypercube.sup_deviation`. It reads the occupancy table."""
         return self.occupancy().sup_deviation(exact, log=log, max_bits=max_bits)
 
     def copy(self) -> Self:
         """An independent tracker with the same points."""
         with self._lock:
-            return type(self).__new__(type(self))._start(self._counts.copy(), self._d, self._k)
+            counts = self._current().copy()
+        return type(self).__new__(type(self))._start(counts, self._d, self._redrawn)
 
     def __copy__(self) -> Self:
         return self.copy()
@@ -126,11 +172,11 @@ class Tracker:
     def __getstate__(self) -> dict[str, Any]:
         # Suffixes and their counts, which do not depend on how the core hashes them.
         with self._lock:
-            points, counts = self._counts.export()
+            points, counts = self._current().export()
         return {
             "format": _PICKLE_FORMAT,
             "d": self._d,
-            "k": self._k,
+            "k": self._redrawn.k,
             "points": points,
             "counts": counts,
         }
@@ -140,13 +186,13 @@ class Tracker:
             raise ValueError(
                 f"this Tracker has format {state['format']}; upgrade fastgen to open it"
             )
-        d, k = state["d"], state["k"]
-        counts = empty_counts(d, k)
+        d = state["d"]
+        redrawn = Redrawn(state["k"], d)
+        counts = empty_counts(d, redrawn.count)
         if len(state["points"]):
-            points = read_words(state["points"], d)
-            for side, words in enumerate([points, opposite_suffixes(points, d, k)]):
-                counts.add_repeated(words, np.array(state["counts"][:, side, None], np.uint64))
-        self._start(counts, d, k)
+            sides = np.require(state["counts"], np.uint64, ["C", "A"])
+            counts.add_exported(read_words(state["points"], d), sides)
+        self._start(counts, d, redrawn)
 
     def __repr__(self) -> str:
-        return f"Tracker(d={self._d}, n={self.n}, k={self._k})"
+        return f"Tracker(d={self._d}, n={self.n}, k={self._redrawn})"

@@ -26,11 +26,6 @@ def require_room(d: int, n: int) -> None:
     require_memory(8 * n * row_width(d), f"a sample of n={shown(n)} points at d={d}", advice)
 
 
-def prefix_mask(d: int, k: int) -> Words:
-    """The row whose first k coordinates are ones."""
-    return np.frombuffer(((1 << k) - 1).to_bytes(8 * row_width(d), "little"), "<u8")
-
-
 def _as_uint64(words: Any) -> Words:
     # NumPy would round a list that mixes small and large integers to floats.
     array = np.array(words, object) if isinstance(words, list | tuple) else unmasked("words", words)

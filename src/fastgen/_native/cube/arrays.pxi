@@ -9,8 +9,20 @@ FAILURES = {
 }
 
 
+cdef extern from "Python.h":
+    int PyErr_CheckSignals()
+    void* PyErr_Occurred()
+
+
+cdef bint signal_raised() noexcept with gil:
+    """Run Python's signal handlers. Their exception, such as Ctrl-C's, is left for `check`."""
+    return PyErr_Occurred() != NULL or PyErr_CheckSignals() != 0
+
+
 cdef int check(int status) except -1:
     """Raise the exception that a kernel's status stands for."""
+    if PyErr_Occurred() != NULL:
+        return -1
     if status != FASTGEN_OK:
         kind, message = FAILURES[status]
         raise kind(message)

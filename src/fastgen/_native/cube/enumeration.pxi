@@ -236,21 +236,14 @@ cdef int visit_blocks(
     return FASTGEN_OK
 
 
-cdef int count_without_redraws(Points points, uint64_t* errors) noexcept nogil:
-    """At k = 0 the one training set is the sample, which may be of any size."""
-    cdef Index index = index_of(suffix_of(points.d, 0))
-    cdef int status = index_add_points(&index, points, SIZE_MAX)
-    cdef const uint64_t* held
-    cdef size_t place, side
-    for place in range(index.capacity):
-        held = index_slot(&index, place) + COUNTS
-        for side in range(2):
-            if held[1 - side] and not held[side]:
-                errors[0] += held[side]
-                errors[1] += held[1 - side]
-                errors[2] += 1
-    index_free(&index)
-    return status
+cdef void errors_without_redraws(const Occupancy* occupancy, uint64_t* errors) noexcept nogil:
+    """At k = 0 the one training set is the sample. The learner errs on each pair's empty side."""
+    cdef size_t i
+    errors[0] = errors[1] = errors[2] = 0
+    for i in range(occupancy.count):
+        if not occupancy.rows[i].emptier:
+            errors[1] += occupancy.rows[i].pairs * occupancy.rows[i].fuller
+            errors[2] += occupancy.rows[i].pairs
 
 
 cdef int enumerate_blocks(
@@ -259,7 +252,7 @@ cdef int enumerate_blocks(
     """Total errors on the sample, its antipodes and the cube, over blocks start..stop."""
     errors[0] = errors[1] = errors[2] = 0
     if k == 0:
-        return count_without_redraws(points, errors) if start < stop else FASTGEN_OK
+        return compute_from_sample(points, 0, ERRORS, errors) if start < stop else FASTGEN_OK
     cdef Enumeration state
     state.n, state.k, state.layout = points.n, k, choose_layout(points.n, k)
     cdef size_t i, block_bits = state.layout.varying * state.layout.low_bits
@@ -289,7 +282,13 @@ def enumeration_blocks(size_t n, size_t k):
 def count_errors(cnp.ndarray words, size_t d, size_t k, uint64_t start, uint64_t stop):
     cdef Points points = points_of(words, d)
     cdef uint64_t[3] errors
-    with nogil:
-        status = enumerate_blocks(points, k, start, stop, errors)
-    check(status)
+    cdef Occupancy occupancy
+    if k == 0:  # The sample may be of any size, so it is counted in chunks.
+        rows = occupancy_rows(words, d, 0, 1)
+        occupancy = occupancy_of(rows, d, 0, points.n)
+        errors_without_redraws(&occupancy, errors)
+    else:
+        with nogil:
+            status = enumerate_blocks(points, k, start, stop, errors)
+        check(status)
     return errors[0], errors[1], errors[2]

@@ -1,7 +1,7 @@
 # The index: an open-addressing hash table that counts the points on each side of a suffix pair.
 #
-# A slot is a tag (the pair's entry with bit 0 set; 0 if empty), the two counts, and the key words
-# of a long suffix, laid out like the tail of a row on side 0.
+# A slot is a tag (the pair's entry with bit 0 set; 0 if empty), the two counts, and the key of a
+# long suffix: the tail of a row on side 0, or a pointer to the tail of a counted row.
 
 
 cdef enum:
@@ -13,6 +13,8 @@ cdef enum:
     # An index with this many slots has left the cache, so fetching ahead pays.
     LARGE_INDEX = 1 << 15
     SMALL_INDEX = 1 << 11
+    # Empty slots outnumber full ones, so copies of longer keys would outweigh the sample.
+    MOST_COPIED_WORDS = 4
 
 
 cdef struct Index:
@@ -22,11 +24,25 @@ cdef struct Index:
     size_t capacity
     size_t size
     size_t room
+    bint borrows_keys
+    size_t signal_mask  # Long loops look for Ctrl-C at the steps with these bits zero.
 
 
-cdef inline Index index_of(fg_suffix suffix) noexcept nogil:
+cdef inline Index index_of(fg_suffix suffix, bint rows_outlive_it) noexcept nogil:
     """An empty index. It has no slots until `index_reserve`, which must precede any look-up."""
-    return Index(suffix, NULL, KEY + suffix.key_words, 0, 0, 0)
+    cdef bint borrows = rows_outlive_it and suffix.key_words > MOST_COPIED_WORDS
+    cdef size_t stride = KEY + (1 if borrows else suffix.key_words)
+    return Index(suffix, NULL, stride, 0, 0, 0, borrows, SIZE_MAX)
+
+
+cdef void allow_interrupts(Index* index) noexcept nogil:
+    """For an index that Python drives. Growing or scanning a large one takes seconds."""
+    index.signal_mask = power_of_two_from((1 << 19) // index.suffix.width) - 1
+
+
+cdef inline bint interrupted(const Index* index, size_t step) noexcept nogil:
+    """If so, the caller fails as if out of memory, and `check` raises the signal's exception."""
+    return step & index.signal_mask == 0 and step != 0 and signal_raised()
 
 
 cdef inline size_t index_home(const Index* index, uint64_t entry) noexcept nogil:
@@ -43,12 +59,19 @@ cdef inline void index_prefetch(const Index* index, uint64_t entry) noexcept nog
     prefetch(slot + 8)
 
 
+cdef inline const uint64_t* key_of(const Index* index, const uint64_t* slot) noexcept nogil:
+    return <const uint64_t*>slot[KEY] if index.borrows_keys else slot + KEY
+
+
 cdef inline bint has_key(
     const Index* index, const uint64_t* slot, const uint64_t* tail
 ) noexcept nogil:
+    cdef const uint64_t* key = key_of(index, slot)
+    cdef uint64_t word
     cdef size_t j
     for j in range(index.suffix.key_words):
-        if slot[KEY + j] != fg_key_word(&index.suffix, tail, j):
+        word = fg_key_word(&index.suffix, key, j) if index.borrows_keys else key[j]
+        if word != fg_key_word(&index.suffix, tail, j):
             return False
     return True
 
@@ -81,7 +104,8 @@ cdef inline uint64_t* index_claim(
             return NULL
         slot = index_find(index, entry, tail, is_short)
     if not is_short and index.suffix.key_words and not slot[TAG]:
-        for j in range(index.suffix.key_words):
+        slot[KEY] = <uint64_t>tail
+        for j in range(0 if index.borrows_keys else index.suffix.key_words):
             slot[KEY + j] = fg_key_word(&index.suffix, tail, j)
     index.size += not slot[TAG]
     slot[TAG] = entry | 1
@@ -122,28 +146,44 @@ cdef inline size_t index_bytes(const Index* index) noexcept nogil:
     return index.capacity * index.stride * sizeof(uint64_t)
 
 
+cdef int index_copy(Index* copy, const Index* index, size_t size) noexcept nogil:
+    """Overwrite `copy`, with room for `size` pairs. Free it even if this fails."""
+    cdef const uint64_t* slot
+    cdef size_t place, target, j
+    copy[0] = index[0]
+    copy.capacity = capacity_for(size)
+    copy.room = room_in(copy.capacity)
+    copy.slots = <uint64_t*>allocate_zeros(index_bytes(copy))
+    if copy.slots == NULL:
+        return FASTGEN_NO_MEMORY
+    # The system maps pages when they are first written, which is slow. Here Ctrl-C can stop that.
+    for place in range(0, copy.capacity if copy.capacity > copy.signal_mask else 0, 128):
+        index_slot(copy, place)[TAG] = 0
+        if interrupted(index, place):
+            return FASTGEN_NO_MEMORY
+    for place in range(index.capacity):
+        slot = index_slot(index, place)
+        if slot[TAG]:
+            target = index_home(copy, slot[TAG])
+            while index_slot(copy, target)[TAG]:
+                target = (target + 1) & (copy.capacity - 1)
+            for j in range(index.stride):
+                index_slot(copy, target)[j] = slot[j]
+        if interrupted(index, place):
+            return FASTGEN_NO_MEMORY
+    return FASTGEN_OK
+
+
 cdef int index_reserve(Index* index, size_t size) noexcept nogil:
     """Make room for `size` pairs. A failure changes nothing."""
     if index.slots != NULL and size <= index.room:
         return FASTGEN_OK
-    cdef Index grown = index[0]
-    cdef const uint64_t* slot
-    cdef uint64_t* moved
-    cdef size_t place, j
-    grown.capacity = capacity_for(size)
-    grown.room = room_in(grown.capacity)
-    grown.slots = <uint64_t*>allocate_zeros(index_bytes(&grown))
-    if grown.slots == NULL:
-        return FASTGEN_NO_MEMORY
-    for place in range(index.capacity):
-        slot = index_slot(index, place)
-        if slot[TAG]:
-            moved = index_find(&grown, slot[TAG], slot + KEY, False)
-            for j in range(index.stride):
-                moved[j] = slot[j]
-    release(index.slots)
-    index[0] = grown
-    return FASTGEN_OK
+    cdef Index grown
+    cdef int status = index_copy(&grown, index, size)
+    if not status:
+        index[0], grown = grown, index[0]
+    release(grown.slots)
+    return status
 
 
 cdef int index_reset(Index* index, size_t size) noexcept nogil:
@@ -158,26 +198,15 @@ cdef int index_reset(Index* index, size_t size) noexcept nogil:
 
 cdef void index_free(Index* index) noexcept nogil:
     release(index.slots)
-    index[0] = index_of(index.suffix)
-
-
-cdef int index_copy(Index* copy, const Index* index) noexcept nogil:
-    """Fill the empty `copy`."""
-    if index.slots == NULL:
-        return FASTGEN_OK
-    cdef uint64_t* slots = <uint64_t*>allocate(index_bytes(index))
-    if slots == NULL:
-        return FASTGEN_NO_MEMORY
-    copy[0] = index[0]
-    copy.slots = <uint64_t*>memcpy(slots, index.slots, index_bytes(index))
-    return FASTGEN_OK
+    index.slots = NULL
+    index.capacity = index.size = index.room = 0
 
 
 cdef int index_add_slot(Index* index, const uint64_t* source) noexcept nogil:
-    """Add the counts in another index's slot."""
+    """Add the counts in a slot of another index of the same kind."""
     if index.slots == NULL and index_reserve(index, 0):
         return FASTGEN_NO_MEMORY
-    cdef uint64_t* slot = index_claim(index, source[TAG], source + KEY, False)
+    cdef uint64_t* slot = index_claim(index, source[TAG], key_of(index, source), False)
     if slot == NULL:
         return FASTGEN_NO_MEMORY
     slot[COUNTS] += source[COUNTS]
@@ -191,6 +220,8 @@ cdef int index_merge(Index* index, const Index* other) noexcept nogil:
     if other.size and index_reserve(index, other.room):
         return FASTGEN_NO_MEMORY
     for place in range(other.capacity):
+        if interrupted(index, place):
+            return FASTGEN_NO_MEMORY
         if index_slot(other, place)[TAG] and index_add_slot(index, index_slot(other, place)):
             return FASTGEN_NO_MEMORY
     return FASTGEN_OK

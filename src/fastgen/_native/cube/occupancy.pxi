@@ -47,7 +47,7 @@ cdef void occupancy_start(OccupancyBuilder* builder) noexcept nogil:
     memset(builder, 0, sizeof(OccupancyBuilder))
     # The index of suffixes serves as a map from (a, b): the words 2a and b are its 128-bit key.
     # Doubling a keeps bit 0, which would name a suffix's side, at zero.
-    builder.beyond_grid = index_of(suffix_of(d=64, k=0))
+    builder.beyond_grid = index_of(suffix_of(d=64, k=0), False)
 
 
 cdef void occupancy_clear(OccupancyBuilder* builder) noexcept nogil:
@@ -85,6 +85,8 @@ cdef int occupancy_add_index(OccupancyBuilder* builder, const Index* index) noex
     cdef const uint64_t* slot = index.slots
     cdef size_t i, count, left = index.capacity if index.size else 0
     while left:
+        if interrupted(index, index.capacity - left):
+            return FASTGEN_NO_MEMORY
         count = 0
         for _ in range(min(left, <size_t>BATCH)):  # No branch, since slots are empty at random.
             used[count] = slot

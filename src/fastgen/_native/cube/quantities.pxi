@@ -6,6 +6,8 @@ cdef int compute(const Occupancy* occupancy, Quantity quantity, void* out) noexc
         return compute_sup_deviation(occupancy, False, <double*>out)
     if quantity == PAIR_COUNTS:
         count_pairs(occupancy, <uint128_t*>out)
+    elif quantity == ERRORS:
+        errors_without_redraws(occupancy, <uint64_t*>out)
     else:
         compute_risks(occupancy, False, <double*>out)
     return FASTGEN_OK

@@ -42,12 +42,18 @@ cdef inline double some_hit(const Redraw* redraw, uint64_t count) noexcept nogil
     return total
 
 
+cdef inline double power_of_two(int exponent) noexcept nogil:
+    """For exponents in -1022..1023. `ldexp` is a slow call."""
+    cdef uint64_t bits = <uint64_t>(1023 + exponent) << 52
+    cdef double power = 0
+    memcpy(&power, &bits, 8)
+    return power
+
+
 cdef inline double scaled_down(double value, size_t times, bint as_log) noexcept nogil:
     """value / 2^times, or its logarithm."""
-    cdef uint64_t bits = <uint64_t>(1023 - times) << 52
-    cdef double result = 0
-    memcpy(&result, &bits, 8)  # 2^-times, if that is a normal float. `ldexp` is a slow call.
-    result = value * result if times < 1023 else ldexp(value, -<int>times)
+    cdef int exponent = -<int>times
+    cdef double result = value * power_of_two(exponent) if times < 1023 else ldexp(value, exponent)
     if not as_log:
         return result
     return log(result) if result > 1e-300 else log(value) - times * log(2)

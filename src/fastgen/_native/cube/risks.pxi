@@ -1,26 +1,94 @@
 # The surrogate's risks, in floats, from the occupancy table.
 #
-# Sums are formed over q / p and scaled last, so nothing cancels or underflows on the way to a
-# representable answer.
+# Each pair adds a term to three exact sums. A tracker, which adds and removes terms in any order,
+# therefore gives the same floats as a recount. Sums are formed over q / p and scaled last, so
+# nothing cancels or underflows on the way to a representable answer.
 
 
-cdef void sum_errors(
-    const Occupancy* occupancy, const Redraw* redraw, uint64_t taken_out, double* sums
+cdef enum:
+    CACHED_POWERS = 1024
+
+
+cdef struct Powers:
+    # For a count c: r^c, and (1 - r^c) / p in the scale of exact sums.
+    double miss
+    double hit
+
+
+cdef struct CachedPowers:
+    uint64_t count  # plus one, so that zeroed memory is an empty cache
+    Powers powers
+
+
+cdef struct RiskSums:
+    # Over all suffixes u, the sums of c(u) q(u), c(ū) q(u) and q(u), each divided by p.
+    ExactSum[3] sums
+
+
+cdef Powers compute_powers(const Redraw* redraw, uint64_t count) noexcept nogil:
+    return Powers(all_miss(redraw, count), some_hit(redraw, count) * power_of_two(SUM_SCALE_BITS))
+
+
+cdef inline Powers look_up_powers(
+    const Redraw* redraw, uint64_t count, CachedPowers* cache, size_t place
 ) noexcept nogil:
-    """The sums of c(u) q(u), c(ū) q(u) and q(u), each over p r^taken_out."""
+    if cache == NULL:
+        return compute_powers(redraw, count)
+    if cache[place].count != count + 1:
+        cache[place] = CachedPowers(count + 1, compute_powers(redraw, count))
+    return cache[place].powers
+
+
+cdef inline Powers powers_of(
+    const Redraw* redraw, uint64_t count, CachedPowers* cache
+) noexcept nogil:
+    """`cache` has FEW + CACHED_POWERS places, or is NULL.
+
+    The count is split into a multiple of FEW and the rest, so that nearby counts share a place.
+    """
+    cdef Powers low = look_up_powers(redraw, count % FEW, cache, count % FEW)
+    cdef size_t place = FEW + count // FEW % CACHED_POWERS
+    cdef Powers high = look_up_powers(redraw, count - count % FEW, cache, place)
+    return Powers(high.miss * low.miss, high.hit + high.miss * low.hit)
+
+
+cdef inline void add_pair_terms(
+    RiskSums* total, double a, double b, Powers of_a, Powers of_b, int64_t times
+) noexcept nogil:
+    """Add `times` pairs that hold a and b points. Swapping the sides changes no bit."""
+    cdef double on_a = of_a.miss * of_b.hit, on_b = of_b.miss * of_a.hit
+    sum_add(&total.sums[0], a * on_a + b * on_b, times)
+    sum_add(&total.sums[1], b * on_a + a * on_b, times)
+    sum_add(&total.sums[2], on_a + on_b, times)
+
+
+cdef void sum_pair_terms(
+    const Occupancy* occupancy, const Redraw* redraw, uint64_t taken_out, RiskSums* total
+) noexcept nogil:
+    """Set `total` to the sums of a whole table, divided by r^taken_out."""
     cdef OccupancyRow row
-    cdef double on_fuller, on_emptier
+    cdef Powers fuller, emptier
     cdef size_t i
-    sums[0] = sums[1] = sums[2] = 0
+    memset(total, 0, sizeof(RiskSums))
     for i in range(occupancy.count):
         row = occupancy.rows[i]
         if row.emptier < taken_out:
             continue
-        on_fuller = all_miss(redraw, row.fuller - taken_out) * some_hit(redraw, row.emptier)
-        on_emptier = all_miss(redraw, row.emptier - taken_out) * some_hit(redraw, row.fuller)
-        sums[0] += row.pairs * (row.fuller * on_fuller + row.emptier * on_emptier)
-        sums[1] += row.pairs * (row.emptier * on_fuller + row.fuller * on_emptier)
-        sums[2] += row.pairs * (on_fuller + on_emptier)
+        fuller, emptier = powers_of(redraw, row.fuller, NULL), powers_of(redraw, row.emptier, NULL)
+        if taken_out:
+            fuller.miss = all_miss(redraw, row.fuller - taken_out)
+            emptier.miss = all_miss(redraw, row.emptier - taken_out)
+        add_pair_terms(total, row.fuller, row.emptier, fuller, emptier, row.pairs)
+
+
+cdef inline double risk_from_sums(
+    RiskSums* total, size_t i, size_t d, size_t k, uint64_t n, bint as_log
+) noexcept nogil:
+    cdef double value = sum_value(&total.sums[i])
+    cdef double risk = scaled_down(
+        value / n if i < 2 else value, (k if i < 2 else 2 * d) + SUM_SCALE_BITS, as_log
+    )
+    return min(risk, 0.0 if as_log else 1.0)  # Rounding may have passed 1.
 
 
 cdef uint64_t least_emptier(const Occupancy* occupancy, uint64_t floor) noexcept nogil:
@@ -38,7 +106,7 @@ cdef void compute_risks(const Occupancy* occupancy, bint as_log, double* out) no
         out[0] = out[1] = out[2] = error_chance_without_suffix(occupancy.d, occupancy.n, as_log)
         return
     cdef Redraw redraw = redraw_of(occupancy.k)
-    cdef double[3] sums
+    cdef RiskSums sums
     cdef uint64_t taken_out = 0
     cdef size_t i
     for i in range(3):
@@ -47,11 +115,8 @@ cdef void compute_risks(const Occupancy* occupancy, bint as_log, double* out) no
         if as_log:
             taken_out = least_emptier(occupancy, i == 0)
         if as_log or i == 0:
-            sum_errors(occupancy, &redraw, taken_out, sums)
-        if i < 2:
-            out[i] = scaled_down(sums[i] / occupancy.n, occupancy.k, as_log)
-        else:
-            out[i] = scaled_down(sums[i], 2 * occupancy.d, as_log)
+            sum_pair_terms(occupancy, &redraw, taken_out, &sums)
+        out[i] = risk_from_sums(&sums, i, occupancy.d, occupancy.k, occupancy.n, as_log)
         out[i] = times_all_miss(out[i], &redraw, taken_out)
 
 

@@ -4,35 +4,43 @@
 cdef double SECONDS_PER_WORD_LOOKED_UP = 1e-8
 
 
-cdef void write_pair(const fg_suffix* suffix, const uint64_t* slot, uint64_t* row) noexcept nogil:
-    """The point with a zero prefix on side 0 of a slot's pair."""
-    cdef uint64_t value = fg_short_pair(slot[TAG])
+cdef void write_point(
+    const Index* index, const uint64_t* slot, uint64_t side, uint64_t* row
+) noexcept nogil:
+    """The point with a zero prefix on one side of a slot's pair."""
+    cdef const fg_suffix* suffix = &index.suffix
+    cdef uint64_t value = fg_short_pair(slot[TAG]) ^ (-side & suffix.mask)
+    cdef size_t j
     memset(row, 0, suffix.width * sizeof(uint64_t))
-    if suffix.key_words:
-        memcpy(row + suffix.first, slot + KEY, suffix.key_words * sizeof(uint64_t))
-        return
     row[suffix.first] = value << suffix.shift
     if suffix.straddles:
         row[suffix.first + 1] = value >> (64 - suffix.shift)
+    for j in range(suffix.key_words):
+        row[suffix.first + j] = fg_key_word(suffix, key_of(index, slot), j) ^ -side
+    row[suffix.first] &= ~0ULL << suffix.shift
+    row[suffix.width - 1] &= ~suffix.padding
 
 
-cdef SuffixCounts wrap_tracker(Tracker* tracker):
+cdef SuffixCounts wrap_tracker(Tracker* tracker, rows):
     if tracker == NULL:
         check(FASTGEN_NO_MEMORY)
     cdef SuffixCounts counts = SuffixCounts.__new__(SuffixCounts)
-    counts.tracker = tracker
+    counts.tracker, counts.rows = tracker, rows
+    allow_interrupts(&tracker.index)
     return counts
 
 
-def empty_counts(size_t d, size_t k):
-    return wrap_tracker(tracker_new(d, k))
+def empty_counts(size_t d, size_t k, rows=None):
+    """If all its points will come from the array `rows`, it keeps that and copies no long keys."""
+    return wrap_tracker(tracker_new(d, k, rows is not None), rows)
 
 
 @cython.final
 cdef class SuffixCounts:
-    """c(u) for every suffix u, from `empty_counts`. An update must not overlap another call."""
+    """c(u) for every suffix u, from `empty_counts`. Only `error_chances` may run in parallel."""
 
     cdef Tracker* tracker
+    cdef object rows
 
     def __dealloc__(self):
         tracker_free(self.tracker)
@@ -49,10 +57,12 @@ cdef class SuffixCounts:
     def copy(self):
         with nogil:
             copy = tracker_copy(self.tracker)
-        return wrap_tracker(copy)
+        return wrap_tracker(copy, self.rows)
 
     def reserve(self, size_t pairs):
-        check(index_reserve(&self.tracker.index, pairs))
+        with nogil:
+            status = index_reserve(&self.tracker.index, pairs)
+        check(status)
 
     def update(self, cnp.ndarray removed, cnp.ndarray added):
         """Either may be None."""
@@ -68,9 +78,14 @@ cdef class SuffixCounts:
         total_pairs(&self.tracker.totals, counts)
         return as_int(counts[0]), as_int(counts[1])
 
+    def risks(self):
+        cdef double[3] out
+        check(tracker_risks(self.tracker, out))
+        return out[0], out[1], out[2]
+
     def occupancy_rows(self):
         cdef Occupancy occupancy
-        check(tracker_read(self.tracker, &occupancy))
+        check(tracker_occupancy(self.tracker, True, &occupancy))
         return rows_as_array(&occupancy)
 
     def error_chances(self, cnp.ndarray words, bint as_log, workers):
@@ -92,7 +107,7 @@ cdef class SuffixCounts:
         cdef Totals totals = self.tracker.totals
         cdef Redraw redraw = redraw_of(totals.k)
         cdef bint no_suffix = totals.k == 2 * totals.d
-        cdef double same = error_chance_without_suffix(totals.d, totals.n, as_log) if no_suffix else 0
+        cdef double same = error_chance_without_suffix(totals.d, totals.n, as_log)
         cdef uint64_t[BATCH] held, opposite
         cdef Points batch
         cdef size_t i, start = 0
@@ -109,30 +124,36 @@ cdef class SuffixCounts:
 
     def export(self):
         """A point for each occupied pair, and the counts on its side and on the other."""
-        cdef const Tracker* tracker = self.tracker
-        cdef size_t place, found = 0, width = tracker.index.suffix.width
-        cdef cnp.ndarray words = new_rows(tracker.index.size, width)
-        cdef cnp.ndarray counts = new_rows(tracker.index.size, 2)
+        cdef const Index* index = &self.tracker.index
+        cdef size_t place, found = 0, width = index.suffix.width
+        cdef cnp.ndarray words = new_rows(index.size, width), counts = new_rows(index.size, 2)
         cdef uint64_t* rows = <uint64_t*>cnp.PyArray_DATA(words)
         cdef uint64_t* sides = <uint64_t*>cnp.PyArray_DATA(counts)
         cdef const uint64_t* slot
         with nogil:
-            for place in range(tracker.index.capacity):
-                slot = index_slot(&tracker.index, place)
+            for place in range(index.capacity):
+                slot = index_slot(index, place)
                 if slot[TAG]:
-                    write_pair(&tracker.index.suffix, slot, rows + found * width)
+                    write_point(index, slot, 0, rows + found * width)
                     memcpy(sides + 2 * found, slot + COUNTS, 2 * sizeof(uint64_t))
                     found += 1
+                if interrupted(index, place):
+                    break
+        check(FASTGEN_OK)
         return words, counts
 
-    def add_repeated(self, cnp.ndarray words, cnp.ndarray repeats):
-        """Add point i `repeats[i, 0]` times."""
+    def add_exported(self, cnp.ndarray words, cnp.ndarray counts):
+        """The inverse of `export`."""
         cdef Points points = points_of(words, self.tracker.totals.d)
-        cdef const uint64_t* amounts = words_of(repeats, 1)
+        cdef const uint64_t* sides = words_of(counts, 2)
         cdef size_t i
-        if len(repeats) != points.n:
-            raise ValueError(f"got {points.n} points and {len(repeats)} counts")
+        if len(counts) != points.n:
+            raise ValueError(f"got {points.n} points and {len(counts)} counts")
         self.reserve(points.n)
         for i in range(points.n):
-            if amounts[i]:
-                check(change_row(self.tracker, points.rows, i, amounts[i], True))
+            tail = tail_of(self.tracker, points.rows, i)
+            entry = fg_entry(&self.tracker.index.suffix, tail)
+            check(
+                interrupted(&self.tracker.index, i)
+                or add_both_sides(self.tracker, tail, entry, sides + 2 * i)
+            )

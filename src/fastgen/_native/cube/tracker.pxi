@@ -1,19 +1,9 @@
-# Keeps suffix counts, pair counts and the occupancy table current as points come and go.
-
-
-cdef enum:
-    RECENT_SIDE = 32
-
-
-cdef struct Tracker:
-    Totals totals  # First, so that `totals_of` finds it.
-    Index index
-    OccupancyBuilder builder
-    # Rows beyond the table's grid, at (a % 32, b % 32). Here an update needs no search. A row that
-    # finds its cell taken goes to the table, and so do all of them before it is read.
-    OccupancyRow[RECENT_SIDE * RECENT_SIDE] recent
-    uint64_t recent_fullers
-    bint builder_lost  # Memory ran out, so the next read builds the table from the index.
+# Keeps a sample's values current as points come and go.
+#
+# Suffix counts and pair counts are always kept. The sums of the risks, and the occupancy table, are
+# each kept only while they are being read: a read builds one from the index if need be, and it is
+# dropped after as many unread changes as the index has slots. Either way a change takes constant
+# amortized time.
 
 
 cdef enum:
@@ -22,11 +12,26 @@ cdef enum:
     REPEATS = 16
 
 
-cdef Tracker* tracker_new(size_t d, size_t k) noexcept nogil:
+cdef struct Tracker:
+    Totals totals  # First, so that `totals_of` finds it.
+    Index index
+    # For how many more changes each is kept. At zero it is out of date.
+    size_t risks_kept_for
+    size_t builder_kept_for
+    uint64_t last_n  # at k = 2d, the last n whose risk was read
+    double last_risk
+    Redraw redraw
+    RiskSums risks
+    OccupancyBuilder builder
+    CachedPowers[FEW + CACHED_POWERS] powers
+
+
+cdef Tracker* tracker_new(size_t d, size_t k, bint rows_outlive_it) noexcept nogil:
     cdef Tracker* tracker = <Tracker*>calloc(1, sizeof(Tracker))
     if tracker == NULL:
         return NULL
-    tracker.totals.d, tracker.totals.k, tracker.index = d, k, index_of(suffix_of(d, k))
+    tracker.totals.d, tracker.totals.k, tracker.redraw = d, k, redraw_of(k)
+    tracker.index = index_of(suffix_of(d, k), rows_outlive_it)
     occupancy_start(&tracker.builder)
     if index_reserve(&tracker.index, 0):
         tracker_free(tracker)
@@ -35,14 +40,13 @@ cdef Tracker* tracker_new(size_t d, size_t k) noexcept nogil:
 
 
 cdef Tracker* tracker_copy(const Tracker* tracker) noexcept nogil:
-    cdef Tracker* copy = tracker_new(tracker.totals.d, tracker.totals.k)
+    cdef Tracker* copy = <Tracker*>malloc(sizeof(Tracker))
     if copy == NULL:
         return NULL
-    index_free(&copy.index)
     copy[0] = tracker[0]
-    copy.index = index_of(tracker.index.suffix)
+    copy.builder_kept_for = 0
     occupancy_start(&copy.builder)
-    if index_copy(&copy.index, &tracker.index) or occupancy_merge(&copy.builder, &tracker.builder):
+    if index_copy(&copy.index, &tracker.index, tracker.index.room):
         tracker_free(copy)
         return NULL
     return copy
@@ -55,20 +59,25 @@ cdef void tracker_free(Tracker* tracker) noexcept nogil:
         free(tracker)
 
 
-cdef inline void count_pair(Tracker* tracker, uint64_t x, uint64_t y, bint adding) noexcept nogil:
-    cdef uint64_t fuller = max(x, y), emptier = min(x, y), step = 1 if adding else <uint64_t>-1
-    cdef size_t cell = fuller % RECENT_SIDE * RECENT_SIDE + emptier % RECENT_SIDE
-    cdef OccupancyRow* row = &tracker.recent[cell]
-    cdef uint64_t differs
-    if fuller >= GRID:
-        differs = (row.fuller ^ fuller) | (row.emptier ^ emptier)
-        if min(row.pairs, differs) == 0 if adding else row.pairs != 0 and differs == 0:
-            row.fuller, row.emptier = fuller, emptier
-            row.pairs += step
-            tracker.recent_fullers |= 1ULL << fuller % RECENT_SIDE
-            return
-    if occupancy_add(&tracker.builder, fuller, emptier, step):
-        tracker.builder_lost = True
+cdef void move_in_risks(
+    Tracker* tracker, uint64_t before, uint64_t after, uint64_t opposite
+) noexcept nogil:
+    cdef Powers old = powers_of(&tracker.redraw, before, tracker.powers)
+    cdef Powers new = powers_of(&tracker.redraw, after, tracker.powers)
+    cdef Powers other = powers_of(&tracker.redraw, opposite, tracker.powers)
+    add_pair_terms(&tracker.risks, <int64_t>before, <int64_t>opposite, old, other, -1)
+    add_pair_terms(&tracker.risks, <int64_t>after, <int64_t>opposite, new, other, 1)
+    tracker.risks_kept_for -= 1
+
+
+cdef void move_in_builder(
+    Tracker* tracker, uint64_t before, uint64_t after, uint64_t opposite
+) noexcept nogil:
+    cdef bint failed = (
+        occupancy_add(&tracker.builder, before, opposite, <uint64_t>-1)
+        or occupancy_add(&tracker.builder, after, opposite, 1)
+    )
+    tracker.builder_kept_for = 0 if failed else tracker.builder_kept_for - 1
 
 
 cdef inline int change(
@@ -93,8 +102,10 @@ cdef inline int change(
         slot[COUNTS + side] = after
     else:
         index_erase(&tracker.index, slot, is_short)
-    count_pair(tracker, before, opposite, False)
-    count_pair(tracker, after, opposite, True)
+    if tracker.risks_kept_for:
+        move_in_risks(tracker, before, after, opposite)
+    if tracker.builder_kept_for:
+        move_in_builder(tracker, before, after, opposite)
     tracker.totals.n += amount
     tracker.totals.equal += <uint128_t>amount * (before + after)
     tracker.totals.antipodal += <uint128_t>amount * (2 * opposite)
@@ -107,18 +118,30 @@ cdef inline const uint64_t* tail_of(
     return rows + i * tracker.index.suffix.width + tracker.index.suffix.first
 
 
-cdef int change_row(
-    Tracker* tracker, const uint64_t* rows, size_t i, uint64_t count, bint adding
+cdef int change_any(
+    Tracker* tracker, uint64_t entry, const uint64_t* tail, uint64_t count, bint adding
 ) noexcept nogil:
-    cdef const uint64_t* tail = tail_of(tracker, rows, i)
-    return change(tracker, fg_entry(&tracker.index.suffix, tail), tail, count, adding, False)
+    """`change`, out of line, for the callers whose speed matters less."""
+    return change(tracker, entry, tail, count, adding, False)
+
+
+cdef int add_both_sides(
+    Tracker* tracker, const uint64_t* tail, uint64_t entry, const uint64_t* counts
+) noexcept nogil:
+    """Add counts[0] points on the side that `entry` names, and counts[1] on the other."""
+    cdef size_t side
+    for side in range(2):
+        if counts[side] and change_any(tracker, entry ^ side, tail, counts[side], True):
+            return FASTGEN_NO_MEMORY
+    return FASTGEN_OK
 
 
 cdef void undo(Tracker* tracker, const uint64_t* rows, size_t done, bint added) noexcept nogil:
     # Going back through earlier states needs no new memory, since the index never shrinks.
     cdef size_t i
     for i in reversed(range(done)):
-        change_row(tracker, rows, i, 1, not added)
+        tail = tail_of(tracker, rows, i)
+        change_any(tracker, fg_entry(&tracker.index.suffix, tail), tail, 1, not added)
 
 
 cdef inline int change_rows(
@@ -143,22 +166,18 @@ cdef inline int change_rows(
     return status
 
 
-cdef bint add_grouped(Tracker* tracker, const uint64_t* rows, size_t n) noexcept nogil:
-    """Add a batch of many repeats with one change for each suffix. False if nothing was added."""
-    cdef Index batch = index_of(tracker.index.suffix)
-    cdef bint grouped = not (
-        index_add_points(&batch, points_at(rows, n, tracker.totals.d), n // REPEATS)
-        or index_reserve(&tracker.index, tracker.index.size + batch.size)
-    )
+cdef int add_grouped(Tracker* tracker, const uint64_t* rows, size_t n) noexcept nogil:
+    """Add a batch with one change for each suffix. FASTGEN_OVERFLOW if it has too few repeats."""
+    cdef Index batch = index_of(tracker.index.suffix, True)
+    cdef int status = index_add_points(&batch, points_at(rows, n, tracker.totals.d), n // REPEATS)
+    status = status or index_reserve(&tracker.index, tracker.index.size + batch.size)
     cdef const uint64_t* slot
-    cdef size_t place, side
-    for place in range(batch.capacity if grouped else 0):
+    cdef size_t place
+    for place in range(0 if status else batch.capacity):
         slot = index_slot(&batch, place)
-        for side in range(2):
-            if slot[COUNTS + side]:
-                change(tracker, slot[TAG] - 1 + side, slot + KEY, slot[COUNTS + side], True, False)
+        add_both_sides(tracker, key_of(&batch, slot), slot[TAG] - 1, slot + COUNTS)
     index_free(&batch)
-    return grouped
+    return status
 
 
 cdef inline int replace_short(
@@ -191,34 +210,47 @@ cdef int tracker_update(
         return FASTGEN_BAD_PADDING
     if change_rows(tracker, old, removed, False):
         return FASTGEN_ABSENT
-    if added >= REPEATS * BATCH and add_grouped(tracker, new, added):
-        return FASTGEN_OK
-    if change_rows(tracker, new, added, True):
+    cdef int status = FASTGEN_OVERFLOW
+    if added >= REPEATS * BATCH:
+        status = add_grouped(tracker, new, added)
+    if status == FASTGEN_OVERFLOW:
+        status = change_rows(tracker, new, added, True)
+    if status:
         undo(tracker, old, removed, False)
-        return FASTGEN_NO_MEMORY
-    return FASTGEN_OK
+    return status
 
 
-cdef int tracker_read(Tracker* tracker, Occupancy* out) noexcept nogil:
-    cdef size_t fuller = 0, emptier
-    cdef OccupancyRow* row
-    while tracker.recent_fullers:
-        for emptier in range(RECENT_SIDE if tracker.recent_fullers & 1 else 0):
-            row = &tracker.recent[fuller * RECENT_SIDE + emptier]
-            if row.pairs and occupancy_add(&tracker.builder, row.fuller, row.emptier, row.pairs):
-                tracker.builder_lost = True
-            row.pairs = 0
-        tracker.recent_fullers >>= 1
-        fuller += 1
-    if tracker.builder_lost:
+cdef int tracker_occupancy(Tracker* tracker, bint keep, Occupancy* out) noexcept nogil:
+    if not tracker.builder_kept_for:
         occupancy_clear(&tracker.builder)
         if occupancy_add_index(&tracker.builder, &tracker.index):
             return FASTGEN_NO_MEMORY
-        tracker.builder_lost = False
+    if keep:
+        tracker.builder_kept_for = tracker.index.capacity
     cdef const Totals* totals = &tracker.totals
     return occupancy_read(&tracker.builder, totals.d, totals.k, totals.n, out)
 
 
-cdef int compute_from_tracker(Tracker* tracker, Quantity quantity, void* out) noexcept nogil:
+cdef int tracker_risks(Tracker* tracker, double* out) noexcept nogil:
+    cdef size_t i, d = tracker.totals.d, k = tracker.totals.k
     cdef Occupancy occupancy
-    return tracker_read(tracker, &occupancy) or compute(&occupancy, quantity, out)
+    if k == 2 * d:  # The risks depend on n alone.
+        if tracker.last_n != tracker.totals.n:
+            tracker.last_n = tracker.totals.n
+            tracker.last_risk = error_chance_without_suffix(d, tracker.totals.n, False)
+        out[0] = out[1] = out[2] = tracker.last_risk
+        return FASTGEN_OK
+    if not tracker.risks_kept_for:
+        if tracker_occupancy(tracker, False, &occupancy):
+            return FASTGEN_NO_MEMORY
+        sum_pair_terms(&occupancy, &tracker.redraw, 0, &tracker.risks)
+    tracker.risks_kept_for = tracker.index.capacity
+    for i in range(3):
+        out[i] = risk_from_sums(&tracker.risks, i, d, k, tracker.totals.n, False)
+    return FASTGEN_OK
+
+
+cdef int tracker_sup_deviation(Tracker* tracker, double* out) noexcept nogil:
+    cdef Occupancy occupancy
+    cdef int status = tracker_occupancy(tracker, True, &occupancy)
+    return status or compute_sup_deviation(&occupancy, False, out)

@@ -77,7 +77,7 @@ cdef int use_bytes_in_parts(Count* count) noexcept nogil:
     cdef fg_suffix within = suffix_of(d=32, k=0)
     within.bits, within.mask = count.suffix.bits - part_bits, count.suffix.mask >> part_bits
     for i in range(count.threads):
-        count.workspaces[i].index = index_of(within)
+        count.workspaces[i].index = index_of(within, True)
     count.method, count.array_bytes = BYTES_IN_PARTS, within.mask + 1
     return partition_open(&count.partition, count.suffix, count.points.n, part_bits, False)
 

@@ -22,7 +22,7 @@ cdef int count_open(
         return FASTGEN_NO_MEMORY
     count.threads = threads
     for i in range(threads):
-        count.workspaces[i].index = count.workspaces[i].two_sided = index_of(count.suffix)
+        count.workspaces[i].index = count.workspaces[i].two_sided = index_of(count.suffix, True)
         occupancy_start(&count.workspaces[i].builder)
     return choose_method(count, True)
 

@@ -18,6 +18,8 @@ cdef class ThreadedCount:
         self.seconds = SECONDS_PER_WORD_COUNTED * points.n * points.width
         threads = thread_count(workers, self.seconds)
         check(count_open(&self.count, points, k, threads, for_antipodes))
+        for i in range(self.count.threads):
+            allow_interrupts(&self.count.workspaces[i].two_sided)
         self.spread(self.scan, units_to_scan(&self.count))
         if self.overflowed:
             self.overflowed = False

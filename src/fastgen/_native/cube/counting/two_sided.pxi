@@ -26,6 +26,8 @@ cdef int mark_two_sided(Marks* marks, const Index* index) noexcept nogil:
         return FASTGEN_NO_MEMORY
     marks[0] = marks_in(space, size, False)
     for place in range(index.capacity):
+        if interrupted(index, place):
+            return FASTGEN_NO_MEMORY
         if is_two_sided(index_slot(index, place)):
             mark_of(marks[0], index_slot(index, place)[0])[0] = 1
     return FASTGEN_OK

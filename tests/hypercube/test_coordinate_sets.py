@@ -1,0 +1,84 @@
+"""`k` as a set of coordinates."""
+
+import pickle
+from fractions import Fraction
+from itertools import product
+
+import definitions as paper
+import numpy as np
+import pandas as pd
+import pytest
+from cases import WORKED, sample_of_kind
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fastgen import hypercube as hc
+
+
+def errors_by_definition(points, d, coordinates):
+    mask = sum(1 << j for j in coordinates)
+    values = [v for v in range(4**d) if v & ~mask == 0]
+    sets = [
+        {x & ~mask | v for x, v in zip(points, redrawn, strict=True)}
+        for redrawn in product(values, repeat=len(points))
+    ]
+    return [
+        Fraction(sum(paper.learner(S, x, d) != paper.f_star(x, d) for S in sets), len(sets))
+        for x in range(4**d)
+    ]
+
+
+@given(st.lists(st.integers(0, 15), min_size=1, max_size=3), st.sets(st.integers(0, 3), max_size=3))
+def test_every_function_matches_the_definition(points, k):
+    S, q = paper.sample_of(points, 2), errors_by_definition(points, 2, k)
+    truth = paper.mean(q[x] for x in points), paper.mean(q[15 - x] for x in points), paper.mean(q)
+    assert tuple(hc.risks(S, k, exact=True)) == tuple(hc.enumerate_risks(S, k)) == truth
+    assert tuple(hc.Tracker(S, k).risks(exact=True)) == truth
+    Q = hc.Surrogate(S, k)
+    assert Q.risk(exact=True) == truth[2]
+    assert Q.error_probability(paper.sample_of(range(16), 2)).tolist() == q
+    worst = errors_by_definition(paper.points_of(hc.worst_case_sample(S, k)), 2, k)
+    gap = abs(paper.mean(worst) - paper.mean(worst[x] for x in points))
+    assert gap == hc.sup_deviation(S, k, exact=True)
+
+
+@pytest.mark.parametrize(("d", "size"), [(6, 5), (32, 58), (33, 60), (100, 7), (100, 195)])
+def test_a_set_is_the_same_as_moving_its_columns_first(d, size):
+    S = sample_of_kind("repeats", d, 5000)
+    order = np.random.default_rng(0).permutation(2 * d)
+    k, moved = order[:size], hc.Sample.from_bits(S.to_bits()[:, order])
+    assert S.occupancy(k, workers=3) == moved.occupancy(size)
+
+    tracker = hc.Tracker.empty(d, k)
+    tracker.add(S[:4000])
+    tracker = pickle.loads(pickle.dumps(tracker.copy()))
+    tracker.replace(S[:1000], S[4000:])
+    assert tracker.risks() == hc.risks(moved[1000:], size)
+
+    Q = pickle.loads(pickle.dumps(hc.Surrogate(S, k)))
+    assert (Q.k, Q.redrawn) == (tracker.k, tracker.redrawn) == (size, set(k.tolist()))
+    changed = (Q.draw(0).sample.to_bits() != S.to_bits()).any(axis=0)
+    assert np.flatnonzero(changed).tolist() == sorted(k)
+
+
+@pytest.mark.parametrize("held", [set, frozenset, list, tuple, np.array, pd.Series, pd.Index])
+def test_any_collection_will_do(held):
+    assert tuple(WORKED.pair_counts(held([3, 1]))) == (10, 6)
+    assert repr(hc.Surrogate(WORKED, held([3, 1]))).endswith("k={1, 3})")
+
+
+@pytest.mark.parametrize(
+    ("k", "error", "message"),
+    [
+        ({4}, ValueError, r"each coordinate in k must be in 0\.\.3"),
+        ([-1], ValueError, r"in 0\.\.3"),
+        ([0.5], ValueError, "whole number"),
+        ([0, 1, 1, 0], ValueError, "repeat.*flatnonzero"),
+        (np.array([True, False]), TypeError, "flatnonzero"),
+        (range(10**12), ValueError, "at most 2d = 4"),
+        ([[0, 1]], TypeError, "whole number"),
+    ],
+)
+def test_bad_sets(k, error, message):
+    with pytest.raises(error, match=message):
+        hc.risks(WORKED, k)
