@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastgen._util.arrays import Words
-from fastgen._util.display import Result, Table
+from fastgen._util.display import Result, Section
 from fastgen._util.packing import try_pack, unpack_rows
 from fastgen._util.tables import InputTable, read_table
 
@@ -90,6 +90,6 @@ class BitMatrix(Result):
             raise ValueError("a BitMatrix cannot be unpacked without a copy")
         return np.asarray(self.to_array(), dtype)
 
-    def _tables(self) -> list[Table]:
+    def _tables(self) -> list[Section]:
         row = (self.n, self.m, "{} and {}".format(*self.values), self.words.nbytes)
-        return [Table("BitMatrix", ("examples", "functions", "values", "bytes"), [row])]
+        return [Section("BitMatrix", ("examples", "functions", "values", "bytes"), [row])]

@@ -97,7 +97,6 @@ class Own:
         (lambda: estimate(np.zeros((0, 3))), "at least one row"),
         (lambda: estimate(BitMatrix(np.zeros((3, 0)))), "at least one row"),
         (lambda: estimate(BITS, draws=2.5), "draws"),
-        (lambda: estimate(BITS, absolute="no"), "absolute"),
         (lambda: estimate(BitMatrix(BITS), workers=0), "workers"),
         (lambda: LinearBall([[np.inf]]), "inf in row 0"),
         (lambda: LinearBall(REALS, norm=3), "norm"),

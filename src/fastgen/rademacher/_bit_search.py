@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from fastgen._native.tables import distance_total, distances
 from fastgen._util.arrays import Floats, Words
 from fastgen._util.packing import unpack_rows
-from fastgen._util.parallel import Workers, chunk_size, thread_count
+from fastgen._util.parallel import Workers, chunk_size, map_kernel, thread_count
+from fastgen._util.progress import progress_bar
 from fastgen._util.tables import InputTable, read_table
 from fastgen.rademacher._real_search import RealSearch
-from fastgen.rademacher._search import Job, Search, TableSearch, run_jobs
+from fastgen.rademacher._search import Job, Search, TableSearch
 from fastgen.rademacher._signs import SPAN, Batch
 
 _SECONDS_PER_BIT = 5e-13
@@ -103,11 +104,14 @@ class BitSearch(TableSearch):
         if self.is_symmetric:
             words = np.vstack([words, _complement(words, n)])
         step = 1 << min(n, _JOB_DIMENSION)
-        firsts = range(0, 1 << n, step)
-        jobs = (partial(distance_total, words, first, step, dimension) for first in firsts)
-        totals = run_jobs(jobs, len(firsts), self.exact_seconds(), workers, progress)
-        with closing(totals):
-            return float(((n << (n - 1)) - sum(totals)) / (1 << n))
+        job = partial(distance_total, words, count=step, dimension=dimension)
+        parts = map_kernel(job, range(0, 1 << n, step), self.exact_seconds(), workers)
+        total = 0
+        with closing(parts), progress_bar(progress, 1 << n, "sign") as advance:
+            for part in parts:
+                total += part
+                advance(step)
+        return float(((n << (n - 1)) - total) / (1 << n))
 
     def _is_hamming_problem(self) -> bool:
         """The negative of a 0/1 function is not 0/1."""

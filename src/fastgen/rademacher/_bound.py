@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from fastgen._util.arguments import choice, failure_probability, real, value_range, whole
-from fastgen._util.display import Result, Table, outward
+from fastgen._util.arguments import choice, failure_probability, flag, real, value_range, whole
+from fastgen._util.display import Result, Section, outward
 from fastgen._util.parallel import Workers
 from fastgen._util.streams import RngLike, draw_seed
 from fastgen.rademacher._classes import as_search
-from fastgen.rademacher._complexity import MAX_SECONDS, exact_urad, flag, require_true_supremum
+from fastgen.rademacher._complexity import MAX_SECONDS, exact_urad, require_true_supremum
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,12 +38,12 @@ class Bound(Result):
     def __float__(self) -> float:
         return self.value
 
-    def _tables(self) -> list[Table]:
+    def _tables(self) -> list[Section]:
         gap = "|true risk - mean loss|" if self.two_sided else "true risk - mean loss"
         row = (outward(0, self.value)[1], self.complexity, self.n, self.draws)
         note = f"Rigorous: {gap} <= bound for all functions at once, at delta = {self.delta:g}."
         title = f"Rademacher bound ({self.method})"
-        return [Table(title, ("bound", "Rad", "examples", "draws"), [row], note)]
+        return [Section(title, ("bound", "Rad", "examples", "draws"), [row], note)]
 
 
 def bound(

@@ -7,7 +7,7 @@ import numpy as np
 from fastgen._bitmatrix import BitMatrix, pack_two_valued
 from fastgen._util.arguments import choice, real
 from fastgen._util.arrays import Floats
-from fastgen._util.parallel import Workers
+from fastgen._util.parallel import Workers, is_executor
 from fastgen._util.tables import InputTable, read_table
 from fastgen.rademacher._bit_search import BitSearch
 from fastgen.rademacher._custom import CustomSearch
@@ -157,15 +157,14 @@ class Stumps:
 
 def as_search(F: Any, absolute: bool, workers: Workers) -> Search:
     """The search over any class that this package takes, and over its negatives if `absolute`."""
-    threads: Any = None if hasattr(workers, "submit") else workers
-    if type(F) is not np.ndarray:
-        if isinstance(F, LinearBall | KernelBall | Stumps):
-            return F._search(threads)  # These hold their negatives already.
-        if isinstance(F, BitMatrix):
-            _require_cells("F", F.n, F.m)
-            return BitSearch(F.words, F.n, F.values[0], absolute, F, threads)
-        if callable(getattr(F, "supremum", None)):
-            return CustomSearch(F, absolute)
+    threads: Any = None if is_executor(workers) else workers
+    if isinstance(F, LinearBall | KernelBall | Stumps):
+        return F._search(threads)  # These hold their negatives already.
+    if isinstance(F, BitMatrix):
+        _require_cells("F", F.n, F.m)
+        return BitSearch(F.words, F.n, F.values[0], absolute, F, threads)
+    if callable(getattr(F, "supremum", None)):
+        return CustomSearch(F, absolute)
     table = nonempty_table("F", F)
     packed = pack_two_valued(table, threads)
     if packed is None:

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from typing import Any, SupportsFloat
 
 from fastgen._estimate import Estimate
-from fastgen._util.arguments import real, whole
+from fastgen._util.arguments import flag, real, whole
 from fastgen.rademacher._classes import nonempty_table
-from fastgen.rademacher._complexity import flag
 from fastgen.rademacher._real_search import NormSearch
 
 _MAX_N = 2**1000

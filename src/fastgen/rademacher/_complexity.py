@@ -5,7 +5,7 @@ from typing import Any
 
 from fastgen._estimate import Estimate, estimate_mean
 from fastgen._native.special import moments
-from fastgen._util.arguments import choice, failure_probability, real, whole
+from fastgen._util.arguments import failure_probability, flag, real, whole
 from fastgen._util.parallel import Workers
 from fastgen._util.streams import RngLike, draw_seed
 from fastgen.rademacher._classes import as_search
@@ -14,11 +14,6 @@ from fastgen.rademacher._search import Search
 MAX_SECONDS = 60.0
 # A sign vector is enumerated as one word.
 _MAX_ENUMERATED = 62
-
-
-def flag(name: str, value: Any) -> bool:
-    """`value`, if it is True or False."""
-    return value if type(value) is bool else bool(choice(name, value, (False, True)))
 
 
 def estimate(

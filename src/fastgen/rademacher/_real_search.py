@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -32,10 +31,6 @@ def _fold_rows(
     table: InputTable, fold: Callable[[slice, Block], None], threads: int | None
 ) -> None:
     """Call `fold(rows, block)` on cache-sized blocks. Each row's come in order, from one thread."""
-    if table.n * table.m <= _CACHED_CELLS:
-        rows = slice(0, table.n)
-        fold(rows, table.block(rows, slice(0, table.m)))
-        return
     bands: dict[int, list[tuple[slice, slice]]] = {}
     for tile in table.tiles(_CACHED_CELLS):
         bands.setdefault(tile[0].start, []).append(tile)
@@ -193,7 +188,7 @@ class KernelSearch(Search):
             yield partial(_quadratic_part, block, self._scale, batch, columns)
 
     def combine(self, results: Iterator[Any]) -> Floats:
-        squares = sum(islice(results, len(self._runs)), np.zeros(1))
+        squares = sum(results, np.zeros(1))
         if not squares.min() >= -GRAM_ROUNDING * self.n * self._trace:
             raise ValueError("gram must be positive semidefinite, but some εᵀKε is negative")
         suprema: Floats = np.sqrt(np.maximum(squares, 0))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fastgen._util.arguments import require_memory
 from fastgen._util.arrays import Floats
-from fastgen._util.parallel import Workers, map_kernel, thread_count
+from fastgen._util.parallel import Workers, map_kernel
 from fastgen._util.progress import progress_bar
 from fastgen.rademacher._signs import SPAN, Batch, OrderedBatch, RandomBatch
 
@@ -23,31 +23,8 @@ _THREADED_JOB_SECONDS = 2e-4
 
 def cuts(total: int, most: int) -> list[slice]:
     """The fewest equal slices of `range(total)` that are at most `most` long."""
-    if total <= most:
-        return [slice(0, total)]
     count = -(-total // most)
     return [slice(k * total // count, (k + 1) * total // count) for k in range(count)]
-
-
-def _stays_here(workers: Workers, progress: bool | None) -> bool:
-    """Whether a lone job can simply be called: threads cannot share it, and it needs no bar."""
-    is_threads = workers is None or (type(workers) is int and thread_count(workers, 0.0) > 0)
-    return is_threads and (progress is None or progress is False)
-
-
-def run_jobs(
-    jobs: Iterable[Job], count: int, seconds: float, workers: Workers, progress: bool | None
-) -> Generator[Any, None, None]:
-    """Yield the results of `count` jobs in order. Close it to cancel the rest."""
-    if count == 1 and _stays_here(workers, progress):
-        yield from map(operator.call, jobs)
-        return
-    threaded_seconds = seconds if seconds > count * _THREADED_JOB_SECONDS else 0.0
-    results: Any = map_kernel(operator.call, jobs, threaded_seconds, workers)
-    with closing(results), progress_bar(progress, count, "job") as advance:
-        for result in results:
-            advance(1)
-            yield result
 
 
 class Search:
@@ -77,7 +54,7 @@ class Search:
         raise NotImplementedError
 
     def combine(self, results: Iterator[Any]) -> Floats:
-        """One batch's suprema, from the next `jobs_per_batch` results."""
+        """One batch's suprema, from the results of its jobs, which must not be changed."""
         raise NotImplementedError
 
     def as_losses(self, low: float, high: float) -> "Search":
@@ -92,8 +69,6 @@ class Search:
     def sample(self, draws: int, seed: bytes, workers: Workers, progress: bool | None) -> Floats:
         """The suprema for `draws` random sign vectors."""
         size = self.random_batch
-        if draws <= size and self.jobs_per_batch == 1 and _stays_here(workers, progress):
-            return self.combine(map(operator.call, self.jobs(RandomBatch(self.n, draws, seed, 0))))
         require_memory(16 * draws, f"draws={draws}")
         batches = (
             RandomBatch(self.n, min(size, draws - first), seed, first // size)
@@ -123,11 +98,23 @@ class Search:
     ) -> Iterator[Floats]:
         count = -(-draws // size)
         jobs = (job for batch in batches for job in self.jobs(batch))
-        seconds = draws * self.seconds_per_draw
-        results = run_jobs(jobs, count * self.jobs_per_batch, seconds, workers, progress)
-        with closing(results):
+        total = count * self.jobs_per_batch
+        results = self._run(jobs, total, draws * self.seconds_per_draw, workers)
+        with closing(results), progress_bar(progress, total, "job") as advance:
+
+            def next_result() -> Any:
+                result = next(results)
+                advance(1)
+                return result
+
             for _ in range(count):
-                yield self.combine(results)
+                yield self.combine(next_result() for _ in range(self.jobs_per_batch))
+
+    def _run(
+        self, jobs: Iterable[Job], count: int, seconds: float, workers: Workers
+    ) -> Generator[Any, None, None]:
+        threads_pay = count > 1 and seconds > count * _THREADED_JOB_SECONDS
+        return map_kernel(operator.call, jobs, seconds if threads_pay else 0.0, workers)
 
 
 class TableSearch(Search):

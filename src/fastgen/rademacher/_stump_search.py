@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from functools import partial, reduce
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -63,5 +62,5 @@ class StumpSearch(Search):
         return (partial(_best, self._orders[run], batch) for run in self._runs)
 
     def combine(self, results: Iterator[Any]) -> Floats:
-        suprema: Floats = reduce(np.maximum, islice(results, len(self._runs)))
+        suprema: Floats = reduce(np.maximum, results)
         return suprema

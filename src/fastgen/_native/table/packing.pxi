@@ -1,39 +1,24 @@
-"""Runs the packing kernels on one block of a table."""
+# Checks one block of a two-valued table, and packs it into bits.
 
-cimport numpy as cnp
-from libc.stdint cimport uint64_t
-
-from fastgen._native.backend cimport table_kernels
-from fastgen._native.kernels.table.api cimport FG_DONE, FG_NO_MEMORY, fg_bit_code, fg_grid
-
+from fastgen._native.kernels.table.api cimport fg_bit_code
 
 
 def pack_block(cnp.ndarray block, tuple code, cnp.ndarray out, size_t row, size_t word):
     """Pack the rows of `block` into `out[row:, word:]`. False if an item is not a bit.
 
-    `code` holds the fields of `fg_bit_code`, and `out` is a C-ordered array of words.
+    `code` holds the first four fields of `fg_bit_code`, and `out` is a C-ordered array of words.
     """
-    cdef fg_bit_code bit_code
-    bit_code.zero, bit_code.zero_mask, bit_code.one, bit_code.checked = code
-    cdef cnp.npy_intp* shape = cnp.PyArray_DIMS(block)
-    cdef cnp.npy_intp* strides = cnp.PyArray_STRIDES(block)
-    if shape[0] == 0 or shape[1] == 0:
+    cdef fg_bit_code bits
+    bits.zero, bits.zero_mask, bits.one, bits.checked = code
+    if not block.size:
         return True
     # Read in the order of memory. The stride of an axis of length 1 means nothing.
-    cdef bint across = shape[0] > 1 and (shape[1] == 1 or abs(strides[0]) < abs(strides[1]))
-    cdef fg_grid grid
-    grid.start = cnp.PyArray_BYTES(block)
-    grid.item_size = cnp.PyArray_ITEMSIZE(block)
-    grid.lines, grid.line_stride = shape[across], strides[across]
-    grid.length, grid.item_stride = shape[1 - across], strides[1 - across]
-    cdef size_t stride = cnp.PyArray_DIM(out, 1)
-    cdef uint64_t* words = <uint64_t*>cnp.PyArray_DATA(out) + row * stride + word
-    cdef int status
+    cdef bint across = block.shape[0] > 1 and (
+        block.shape[1] == 1 or abs(block.strides[0]) < abs(block.strides[1])
+    )
+    cdef fg_grid grid = as_grid(block.T if across else block)
+    cdef size_t stride = out.shape[1]
+    pack = table_kernels().pack_across if across else table_kernels().pack_along
     with nogil:
-        if across:
-            status = table_kernels().pack_across(&grid, &bit_code, words, stride)
-        else:
-            status = table_kernels().pack_along(&grid, &bit_code, words, stride)
-    if status == FG_NO_MEMORY:
-        raise MemoryError("no memory left to pack a table")
-    return status == FG_DONE
+        require_scratch(pack(&grid, &bits, words_of(out) + row * stride + word, stride))
+    return not bits.violated

@@ -1,6 +1,6 @@
 #define FG_AVX2 1
 #define VEC_WORDS 4
-typedef uint64_t vec __attribute__((vector_size(8 * VEC_WORDS)));
+typedef uint64_t vec FG_VECTOR(8 * VEC_WORDS);
 
 FG_INLINE vec vec_popcount(vec v) {
     const __m256i ones_in_nibble = _mm256_broadcastsi128_si256(
@@ -10,4 +10,4 @@ FG_INLINE vec vec_popcount(vec v) {
     __m256i high = _mm256_shuffle_epi8(ones_in_nibble, (__m256i)(v >> 4 & nibbles));
     return (vec)_mm256_sad_epu8(_mm256_add_epi8(low, high), _mm256_setzero_si256());
 }
-FG_INLINE uint64_t word_popcount(uint64_t word) { return __builtin_popcountll(word); }
+FG_INLINE uint64_t word_popcount(uint64_t word) { return fg_popcount(word); }

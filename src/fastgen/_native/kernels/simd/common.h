@@ -1,5 +1,9 @@
 /* Operations that GCC's and Clang's vector extensions give on every instruction set.
- * A `vec` holds VEC_WORDS words and takes C's operators; `vec_popcount` counts within each word. */
+ *
+ * Each other header here is for one instruction set, and must come first. It gives VEC_WORDS, a
+ * `vec` of that many words (its lanes), `vec_popcount` within each lane, and `word_popcount`. */
+#pragma once
+#include "../portability.h"
 
 FG_INLINE vec vec_load(const void *from) {
     vec v;

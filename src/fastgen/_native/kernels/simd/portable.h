@@ -1,6 +1,6 @@
 #define FG_PORTABLE 1
 #define VEC_WORDS 2
-typedef uint64_t vec __attribute__((vector_size(8 * VEC_WORDS)));
+typedef uint64_t vec FG_VECTOR(8 * VEC_WORDS);
 
 FG_INLINE vec vec_popcount(vec v) {
     v -= v >> 1 & 0x5555555555555555;

@@ -2,13 +2,14 @@
  *
  * A sign is a bit, 1 for +1. Signs come by draw (a row of n bits for each draw, zero padded) or by
  * example (a row of `draws` bits for each example, with any padding).
+ * Kernels are serial and re-entrant. Those that return a bool give false when out of memory.
  */
 #ifndef FG_TABLE_API_H
 #define FG_TABLE_API_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <stdlib.h>
 
 /* `lines` lines of `length` items each. Strides are in bytes, and nothing need be aligned. */
 typedef struct {
@@ -22,6 +23,7 @@ typedef struct {
 typedef struct {
     uint64_t zero, zero_mask, one;
     int checked;
+    bool violated; /* Set by a kernel that meets any other item. */
 } fg_bit_code;
 
 /* `count` rows of `bits` bits, zero padded, that start `stride` words apart. */
@@ -37,8 +39,6 @@ typedef struct {
     double scale;
 } fg_reals;
 
-enum { FG_NO_MEMORY = -1, FG_DONE = 0, FG_NOT_BITS = 1 };
-
 /* What is kept of the scores of one draw. FG_EVERY writes out[function * draws + draw], and the
  * others out[draw]. The best distance is the least, and the best sum the greatest. */
 typedef enum { FG_EVERY, FG_BEST, FG_BEST_ABSOLUTE, FG_SUM_OF_SQUARES } fg_keep;
@@ -48,28 +48,28 @@ typedef enum { FG_EVERY, FG_BEST, FG_BEST_ABSOLUTE, FG_SUM_OF_SQUARES } fg_keep;
 
 typedef struct {
     /* Row i of `out` gets the bits of line i. Rows of `out` are `stride` words apart. */
-    int (*pack_along)(const fg_grid *grid, const fg_bit_code *code, uint64_t *out, size_t stride);
+    bool (*pack_along)(const fg_grid *grid, fg_bit_code *code, uint64_t *out, size_t stride);
     /* Row j of `out` gets the bit of item j of every line. */
-    int (*pack_across)(const fg_grid *grid, const fg_bit_code *code, uint64_t *out, size_t stride);
+    bool (*pack_across)(const fg_grid *grid, fg_bit_code *code, uint64_t *out, size_t stride);
     /* Row j of `out` gets bit j of every row, whatever their padding. */
-    int (*transpose)(const fg_bit_rows *rows, uint64_t *out);
+    bool (*transpose)(const fg_bit_rows *rows, uint64_t *out);
     /* Hamming distances from signs to at least one function of at least one bit: FG_EVERY or
      * FG_BEST. Scratch memory grows with `draws`, so give about a thousand at a time. */
-    int (*distances)(const fg_bit_rows *functions, const uint64_t *signs, size_t draws,
-                     int by_example, fg_keep keep, uint64_t *out);
+    bool (*distances)(const fg_bit_rows *functions, const uint64_t *signs, size_t draws,
+                      int by_example, fg_keep keep, uint64_t *out);
     /* The sum of the distances to the nearest function, over the 2^dimension points whose higher
      * bits are those of `first`. Needs 9 <= dimension <= 31 and under 2^32 - 1 functions. */
-    int (*distance_total)(const uint64_t *functions, size_t m, uint64_t first, int dimension,
-                          uint64_t *total);
+    bool (*distance_total)(const uint64_t *functions, size_t m, uint64_t first, int dimension,
+                           uint64_t *total);
     /* Widens [lows[i], highs[i]] to hold line i of floats or doubles. NaN counts as -infinity. */
     void (*widen_ranges)(const fg_grid *grid, double *lows, double *highs);
     /* Inner products of signs, by draw, with each column. */
-    int (*signed_sums)(const fg_reals *table, const uint64_t *signs, size_t draws, fg_keep keep,
-                       double *out);
+    bool (*signed_sums)(const fg_reals *table, const uint64_t *signs, size_t draws, fg_keep keep,
+                        double *out);
     /* The same, FG_BEST or FG_BEST_ABSOLUTE, for the signs first, first + 1, ... of at most 64
      * examples. `draws` is a power of two, at least 256, that divides `first`. */
-    int (*best_sums_in_order)(const fg_reals *table, uint64_t first, size_t draws, fg_keep keep,
-                              double *out);
+    bool (*best_sums_in_order)(const fg_reals *table, uint64_t first, size_t draws, fg_keep keep,
+                               double *out);
     /* The best inner product of signs, by example, with a decision stump on any of `features`
      * sorted orders of the n examples. */
     void (*best_stumps)(const uint32_t *orders, size_t features, size_t n, const uint64_t *signs,

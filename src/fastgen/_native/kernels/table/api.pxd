@@ -10,7 +10,7 @@ cdef extern from "table/api.h" nogil:
 
     ctypedef struct fg_bit_code:
         uint64_t zero, zero_mask, one
-        bint checked
+        bint checked, violated
 
     ctypedef struct fg_bit_rows:
         const uint64_t* start
@@ -21,27 +21,24 @@ cdef extern from "table/api.h" nogil:
         const double* centres
         double scale
 
-    enum:
-        FG_NO_MEMORY, FG_DONE, FG_NOT_BITS
-
     ctypedef enum fg_keep:
         FG_EVERY, FG_BEST, FG_BEST_ABSOLUTE, FG_SUM_OF_SQUARES
 
     const uint32_t FG_CUT
 
     ctypedef struct fg_table_kernels:
-        int (*pack_along)(const fg_grid*, const fg_bit_code*, uint64_t*, size_t) noexcept nogil
-        int (*pack_across)(const fg_grid*, const fg_bit_code*, uint64_t*, size_t) noexcept nogil
-        int (*transpose)(const fg_bit_rows*, uint64_t*) noexcept nogil
-        int (*distances)(
+        bint (*pack_along)(const fg_grid*, fg_bit_code*, uint64_t*, size_t) noexcept nogil
+        bint (*pack_across)(const fg_grid*, fg_bit_code*, uint64_t*, size_t) noexcept nogil
+        bint (*transpose)(const fg_bit_rows*, uint64_t*) noexcept nogil
+        bint (*distances)(
             const fg_bit_rows*, const uint64_t*, size_t, bint, fg_keep, uint64_t*
         ) noexcept nogil
-        int (*distance_total)(const uint64_t*, size_t, uint64_t, int, uint64_t*) noexcept nogil
+        bint (*distance_total)(const uint64_t*, size_t, uint64_t, int, uint64_t*) noexcept nogil
         void (*widen_ranges)(const fg_grid*, double*, double*) noexcept nogil
-        int (*signed_sums)(
+        bint (*signed_sums)(
             const fg_reals*, const uint64_t*, size_t, fg_keep, double*
         ) noexcept nogil
-        int (*best_sums_in_order)(
+        bint (*best_sums_in_order)(
             const fg_reals*, uint64_t, size_t, fg_keep, double*
         ) noexcept nogil
         void (*best_stumps)(

@@ -1,22 +1,8 @@
-#include "costs.h"
-#include "primitives.h"
-
-#include "transpose.h"
-
-#include "pack.h"
-
-#include "counters.h"
-#include "popcount_distances.h"
-
-#include "buckets.h"
-
-#include "sliced_distances.h"
-
-#include "distances.h"
-
+/* Defines every kernel of api.h for the instruction set whose simd/ header came first. */
 #include "distance_total.h"
+#include "distances.h"
+#include "pack.h"
 #include "row_ranges.h"
-
 #include "signed_sums.h"
 #include "stumps.h"
 #include "sums_in_order.h"

@@ -5,10 +5,13 @@
  * buckets in Gray code order, so that exactly one function starts or stops at each boundary. That
  * function subtracts the running sum when it starts, and adds it when it stops.
  */
+#pragma once
+#include "costs.h"
+#include "counters.h"
 
 enum { MAX_TEAM = 6 };
 
-typedef uint16_t eight_offsets __attribute__((vector_size(16)));
+typedef uint16_t eight_offsets FG_VECTOR(16);
 
 typedef struct {
     eight_offsets ones_of_byte[256];
@@ -22,8 +25,8 @@ static void prepare_buckets(buckets *b, uint16_t *lists, size_t room) {
     b->lists = lists, b->room = room;
     b->ones_of_byte[0] = (eight_offsets){0};
     for (unsigned byte = 1; byte < 256; byte++) {
-        __uint128_t later = (__uint128_t)b->ones_of_byte[byte & (byte - 1)];
-        b->ones_of_byte[byte] = (eight_offsets)(later << 16 | __builtin_ctz(byte) * VEC_WORDS);
+        fg_uint128 later = (fg_uint128)b->ones_of_byte[byte & (byte - 1)];
+        b->ones_of_byte[byte] = (eight_offsets)(later << 16 | fg_trailing_zeros(byte) * VEC_WORDS);
     }
 }
 
@@ -91,7 +94,7 @@ static void add_buckets(const buckets *b, size_t team, const uint64_t *block, ve
     vec sums[MAX_TEAM][BLOCK_PLANES];
     memset(sums, 0xFF, team * sizeof sums[0]);
     for (size_t i = 1;; i++) {
-        vec *sum = sums[least(__builtin_ctzll(i), team - 1)], carry = {0};
+        vec *sum = sums[least(fg_trailing_zeros(i), team - 1)], carry = {0};
         UNROLLED for (int p = 0; p < BLOCK_PLANES; p++) {
             vec plane = sum[p];
             carry = full_add(&plane, carry, running[p]);

@@ -1,5 +1,7 @@
 /* Rough costs in cycles, which choose among methods and never change a result. Those for x86 were
  * measured on AMD Zen 4, and those for NEON are counts of instructions. */
+#pragma once
+#include "../simd/common.h"
 
 /* To xor, count and add one vector, and to load one and pass it through a full adder. */
 #if defined(FG_AVX512)

@@ -1,5 +1,7 @@
 /* Bit-sliced counters. A vector holds one bit of each of VEC_BITS draws (a slice), and a counter
  * for those draws is a stack of vectors (planes), one for each binary digit, lowest first. */
+#pragma once
+#include "transpose.h"
 
 /* Enough planes for the examples of one block, which fit in a second-level cache. */
 enum { BLOCK_EXAMPLES = 4096, BLOCK_PLANES = 13, LIST_STEP = 8 };

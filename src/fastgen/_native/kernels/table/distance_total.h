@@ -4,6 +4,8 @@
  * joins the set at the step that equals its distance from the subcube. The total is the sum over r
  * of the points not yet reached, so past that first sorting the cost does not depend on m.
  */
+#pragma once
+#include "primitives.h"
 
 /* The points of `v`, and those that differ from one of them in a coordinate within the vector. */
 FG_INLINE vec grow_within(vec v) {
@@ -35,12 +37,12 @@ static uint64_t grow(const vec *restrict from, vec *restrict to, size_t size) {
     return vec_sum(counts);
 }
 
-static int distance_total(const uint64_t *functions, size_t m, uint64_t first, int dimension,
-                          uint64_t *total) {
+static bool distance_total(const uint64_t *functions, size_t m, uint64_t first, int dimension,
+                           uint64_t *total) {
     uint64_t points = 1ULL << dimension, reached = 0;
     size_t size = points / VEC_BITS;
     vec *memory = allocate_vectors(2 * size + ceil_div(4 * m, VEC_BYTES));
-    if (!memory) return FG_NO_MEMORY;
+    if (!memory) return false;
     vec *set = memory, *spare = memory + size;
     /* The functions at each distance, as linked lists of indices counted from 1. */
     uint32_t *next = (uint32_t *)(spare + size), heads[64] = {0};
@@ -64,6 +66,6 @@ static int distance_total(const uint64_t *functions, size_t m, uint64_t first, i
         }
         *total += points - reached;
     }
-    free(memory);
-    return FG_DONE;
+    fg_release(memory);
+    return true;
 }

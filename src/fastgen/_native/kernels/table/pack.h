@@ -1,4 +1,6 @@
 /* Checks and packs items of 1, 2, 4 or 8 bytes, in one pass over them. */
+#pragma once
+#include "transpose.h"
 
 enum { ALREADY_BITS = 0 }; /* As an item size: lines are rows of words. */
 
@@ -66,8 +68,8 @@ FG_INLINE size_t short_lines(const fg_grid *g, size_t size) {
     return g->lines - least(g->lines, ceil_div(VEC_BYTES, g->line_stride));
 }
 
-FG_INLINE int along(const fg_grid *grid, const fg_bit_code *code, uint64_t *out, size_t stride,
-                    size_t size, int checked) {
+FG_INLINE bool along(const fg_grid *grid, fg_bit_code *code, uint64_t *out, size_t stride,
+                     size_t size, int checked) {
     const fg_grid g = *grid;
     packer p = start_packing(grid, code, size);
     size_t i = 0;
@@ -76,7 +78,8 @@ FG_INLINE int along(const fg_grid *grid, const fg_bit_code *code, uint64_t *out,
     for (; i < g.lines && !p.wrong; i++)
         pack_line(&p, g.start + (ptrdiff_t)i * g.line_stride, g.length, out + i * stride, 1, size,
                   checked);
-    return p.wrong ? FG_NOT_BITS : FG_DONE;
+    code->violated = p.wrong;
+    return true;
 }
 
 /* A strip is up to VEC_BITS lines of STRIP_ITEMS items: long enough for the prefetcher, while its
@@ -103,12 +106,12 @@ static void store_strip(vec *squares, size_t groups, size_t lines, size_t items,
     }
 }
 
-FG_INLINE int across(const fg_grid *grid, const fg_bit_code *code, uint64_t *out, size_t stride,
-                     size_t size, int checked) {
+FG_INLINE bool across(const fg_grid *grid, fg_bit_code *code, uint64_t *out, size_t stride,
+                      size_t size, int checked) {
     const fg_grid g = *grid;
     packer p = start_packing(grid, code, size);
     vec *squares = allocate_vectors(ceil_div(least(g.length, STRIP_ITEMS), 64) * SQUARE_PITCH);
-    if (!squares) return FG_NO_MEMORY;
+    if (!squares) return false;
     size_t quick = short_lines(&g, size);
     for (size_t first = 0; first < g.lines && !p.wrong; first += VEC_BITS) {
         size_t lines = least(VEC_BITS, g.lines - first), groups = 1;
@@ -139,8 +142,9 @@ FG_INLINE int across(const fg_grid *grid, const fg_bit_code *code, uint64_t *out
                             stride);
         }
     }
-    free(squares);
-    return p.wrong ? FG_NOT_BITS : FG_DONE;
+    fg_release(squares);
+    code->violated = p.wrong;
+    return true;
 }
 
 #define FOR_ITEM_SIZE(pack)                                          \
@@ -150,15 +154,15 @@ FG_INLINE int across(const fg_grid *grid, const fg_bit_code *code, uint64_t *out
      : grid->item_size == 4 ? pack(grid, code, out, stride, 4, 1)    \
                             : pack(grid, code, out, stride, 8, 1))
 
-static int pack_along(const fg_grid *grid, const fg_bit_code *code, uint64_t *out, size_t stride) {
+static bool pack_along(const fg_grid *grid, fg_bit_code *code, uint64_t *out, size_t stride) {
     return FOR_ITEM_SIZE(along);
 }
 
-static int pack_across(const fg_grid *grid, const fg_bit_code *code, uint64_t *out, size_t stride) {
+static bool pack_across(const fg_grid *grid, fg_bit_code *code, uint64_t *out, size_t stride) {
     return FOR_ITEM_SIZE(across);
 }
 
-static int transpose(const fg_bit_rows *rows, uint64_t *out) {
+static bool transpose(const fg_bit_rows *rows, uint64_t *out) {
     fg_grid grid = {(const char *)rows->start, rows->count, rows->bits, 0, 8 * rows->stride, 0};
-    return across(&grid, NULL, out, ceil_div(rows->count, 64), ALREADY_BITS, 0);
+    return across(&grid, &(fg_bit_code){0}, out, ceil_div(rows->count, 64), ALREADY_BITS, 0);
 }

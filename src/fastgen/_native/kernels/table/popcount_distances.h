@@ -1,4 +1,6 @@
 /* Hamming distances by xor and popcount, for signs by draw. Best when the draws are few. */
+#pragma once
+#include "primitives.h"
 
 /* Functions are visited in blocks of about this many words, which all draws find in cache. */
 enum { CACHED_WORDS = 2048, FUNCTIONS_AT_ONCE = 4 };
@@ -76,13 +78,13 @@ FG_INLINE vec nearest_to_lanes(const uint64_t *rows, size_t count, size_t stride
 }
 
 /* With one draw in each lane, so that no lanes are ever summed. */
-static int distances_across_draws(const fg_bit_rows *functions, const uint64_t *signs, size_t draws,
-                                  fg_keep keep, uint64_t *out) {
+static bool distances_across_draws(const fg_bit_rows *functions, const uint64_t *signs, size_t draws,
+                                   fg_keep keep, uint64_t *out) {
     size_t width = ceil_div(functions->bits, 64), stride = functions->stride;
     size_t groups = ceil_div(draws, VEC_WORDS), block = FUNCTIONS_AT_ONCE;
     if (keep == FG_BEST) block *= ceil_div(CACHED_WORDS / FUNCTIONS_AT_ONCE, width);
     vec *best = allocate_vectors(groups * (width + 1));
-    if (!best) return FG_NO_MEMORY;
+    if (!best) return false;
     vec *lanes = best + groups;
     for (size_t t = 0; t < groups * VEC_WORDS; t++) {
         uint64_t *lane = (uint64_t *)(lanes + t / VEC_WORDS * width) + t % VEC_WORDS;
@@ -108,6 +110,6 @@ static int distances_across_draws(const fg_bit_rows *functions, const uint64_t *
         }
     }
     if (keep == FG_BEST) memcpy(out, best, 8 * draws);
-    free(best);
-    return FG_DONE;
+    fg_release(best);
+    return true;
 }

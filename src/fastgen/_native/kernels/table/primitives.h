@@ -1,24 +1,25 @@
 /* What the table kernels need beyond simd/. */
+#pragma once
+#include "../simd/common.h"
+#include "api.h"
 
 #define VEC_BYTES (8 * VEC_WORDS)
 #define VEC_BITS (64 * VEC_WORDS)
 #define UNROLLED FG_PRAGMA(GCC unroll 16)
 
-typedef uint8_t vec8 __attribute__((vector_size(VEC_BYTES)));
-typedef uint16_t vec16 __attribute__((vector_size(VEC_BYTES)));
-typedef uint32_t vec32 __attribute__((vector_size(VEC_BYTES)));
-typedef int64_t signed_vec __attribute__((vector_size(VEC_BYTES)));
-typedef double real_vec __attribute__((vector_size(VEC_BYTES)));
+typedef uint8_t vec8 FG_VECTOR(VEC_BYTES);
+typedef uint16_t vec16 FG_VECTOR(VEC_BYTES);
+typedef uint32_t vec32 FG_VECTOR(VEC_BYTES);
+typedef int64_t signed_vec FG_VECTOR(VEC_BYTES);
+typedef double real_vec FG_VECTOR(VEC_BYTES);
 
 FG_INLINE size_t least(size_t a, size_t b) { return a < b ? a : b; }
 FG_INLINE size_t ceil_div(size_t a, size_t b) { return (a + b - 1) / b; }
 FG_INLINE uint64_t low_bits(size_t count) { return count < 64 ? (1ULL << count) - 1 : ~0ULL; }
 FG_INLINE vec vec_of(uint64_t word) { return (vec){0} + word; }
 
-/* Room for `count` vectors, or NULL. Release it with `free`. */
-FG_INLINE void *allocate_vectors(size_t count) {
-    return aligned_alloc(64, 64 * (count * VEC_BYTES / 64 + 1));
-}
+/* Room for `count` vectors, or NULL. Release it with `fg_release`. */
+FG_INLINE void *allocate_vectors(size_t count) { return fg_allocate(count * VEC_BYTES); }
 
 /* Bit i says whether item i, of `size` bytes, is the same in `a` and `b`. */
 #if defined(FG_AVX512)

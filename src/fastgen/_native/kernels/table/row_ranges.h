@@ -1,6 +1,8 @@
 /* The least and greatest value in each line of floats or doubles. */
+#pragma once
+#include "primitives.h"
 
-typedef float single_vec __attribute__((vector_size(VEC_BYTES / 2)));
+typedef float single_vec FG_VECTOR(VEC_BYTES / 2);
 
 FG_INLINE double read_float(const char *item, size_t size) {
     double value;
@@ -21,7 +23,7 @@ FG_INLINE real_vec read_floats(const char *items, ptrdiff_t stride, size_t count
     }
     if (size == 8) return (real_vec)vec_load(items);
     memcpy(&singles, items, sizeof singles);
-    return __builtin_convertvector(singles, real_vec);
+    return FG_CONVERT(singles, real_vec);
 }
 
 typedef struct {
@@ -30,7 +32,7 @@ typedef struct {
 } running_range;
 
 FG_INLINE running_range empty_range(void) {
-    real_vec lowest = (real_vec){0} - __builtin_inf();
+    real_vec lowest = (real_vec){0} - FG_INFINITY;
     return (running_range){lowest, lowest, {0}};
 }
 
@@ -41,14 +43,14 @@ FG_INLINE void include_values(running_range *range, real_vec values) {
 }
 
 FG_INLINE void widen_by_lane(const running_range *range, size_t lane, double *low, double *high) {
-    double least_value = range->unordered[lane] ? -__builtin_inf() : -range->negated_low[lane];
+    double least_value = range->unordered[lane] ? -FG_INFINITY : -range->negated_low[lane];
     *low = least_value < *low ? least_value : *low;
     *high = range->high[lane] > *high ? range->high[lane] : *high;
 }
 
 FG_INLINE void widen_sized(fg_grid g, double *lows, double *highs, size_t size) {
     /* Long rows go across the lanes. Otherwise each lane has its own row. */
-    if (g.length >= 64 && labs(g.item_stride) <= labs(g.line_stride)) {
+    if (g.length >= 64 && llabs(g.item_stride) <= llabs(g.line_stride)) {
         for (size_t i = 0; i < g.lines; i++) {
             const char *line = g.start + (ptrdiff_t)i * g.line_stride;
             running_range range = empty_range();

@@ -4,6 +4,8 @@
  * takes one addition where a matrix product takes four multiplications and additions. Every
  * instruction set adds in the same order, so all give the same floats.
  */
+#pragma once
+#include "row_ranges.h"
 
 enum { PANEL_COLUMNS = 8, PANEL_VECTORS = PANEL_COLUMNS / VEC_WORDS };
 
@@ -102,11 +104,11 @@ static void fold_totals(const panel *restrict totals, size_t draws, size_t colum
     }
 }
 
-static int signed_sums(const fg_reals *table, const uint64_t *signs, size_t draws, fg_keep keep,
-                       double *out) {
+static bool signed_sums(const fg_reals *table, const uint64_t *signs, size_t draws, fg_keep keep,
+                        double *out) {
     size_t width = ceil_div(table->grid.lines, 64), m = table->grid.length;
     panel *totals = allocate_vectors(ceil_div((2 * PANEL_COLUMNS + width) * draws, VEC_WORDS));
-    if (!totals) return FG_NO_MEMORY;
+    if (!totals) return false;
     panel *kept = totals + draws;
     uint64_t *by_word = (uint64_t *)(kept + draws);
     for (size_t first = 0; first < draws; first += 8) /* Whole cache lines on both sides. */
@@ -131,6 +133,6 @@ static int signed_sums(const fg_reals *table, const uint64_t *signs, size_t draw
         }
         out[t] = result;
     }
-    free(totals);
-    return FG_DONE;
+    fg_release(totals);
+    return true;
 }

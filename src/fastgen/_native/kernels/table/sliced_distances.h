@@ -9,6 +9,9 @@
  * A function's counter ends at its score, n - |h| + 2|s & h|. Plane 0 is set once, and |s & h| is
  * added from plane 1 up. An extra row of all ones scores 2|s|, which turns scores into distances.
  */
+#pragma once
+#include "buckets.h"
+#include "popcount_distances.h"
 
 /* This many rows share one copy of a block of signs. Every team size divides it. */
 enum { GROUP_ROWS = 240 };
@@ -105,16 +108,16 @@ static void choose_reference(const fg_bit_rows *functions, uint64_t *reference,
     }
 }
 
-static int sliced_distances(const fg_bit_rows *functions, const uint64_t *signs, size_t draws,
-                            fg_keep keep, uint64_t *out) {
+static bool sliced_distances(const fg_bit_rows *functions, const uint64_t *signs, size_t draws,
+                             fg_keep keep, uint64_t *out) {
     size_t n = functions->bits, total = functions->count + 1, group = least(GROUP_ROWS, total);
     slicer s = {.n = n, .draws = draws, .slices = ceil_div(draws, VEC_BITS), .signs = signs,
-                .planes = 65 - __builtin_clzll(n), .block_words = block_words_for(n)};
+                .planes = 65 - fg_leading_zeros(n), .block_words = block_words_for(n)};
     size_t step = s.slices * s.planes, row = ceil_div(n, VEC_BITS), room = 64 * s.block_words + 32;
     size_t block = s.slices * (64 * s.block_words + 1);
     size_t sorting = ceil_div(sizeof(buckets) + (2 * room << MAX_TEAM), VEC_BYTES);
     s.block = allocate_vectors(block + (group + 1) * step + 64 * s.slices + 2 * row + sorting);
-    if (!s.block) return FG_NO_MEMORY;
+    if (!s.block) return false;
     s.best = s.block + block;
     s.counters = s.best + step;
     s.twice_signs = s.counters + group * step;
@@ -141,6 +144,6 @@ static int sliced_distances(const fg_bit_rows *functions, const uint64_t *signs,
         }
     }
     if (keep != FG_EVERY) write_distances(&s, s.best, out);
-    free(s.block);
-    return FG_DONE;
+    fg_release(s.block);
+    return true;
 }

@@ -3,6 +3,8 @@
  * Summing the signs in the order of a feature is a walk. A stump that cuts where the walk is at w
  * scores 2w - total, or its negative, so only the walk's extremes at the cuts matter.
  */
+#pragma once
+#include "primitives.h"
 
 enum { WALKS = 32 }; /* Draws that walk together. Compilers vectorise the loops over them. */
 

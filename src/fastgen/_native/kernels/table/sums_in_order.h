@@ -3,6 +3,8 @@
  * A sum over all examples is a sum over the first six plus one over the rest, and both have few
  * values. So each sign vector and column cost one addition and one maximum, whatever n is.
  */
+#pragma once
+#include "signed_sums.h"
 
 enum {
     LOW_EXAMPLES = 6,
@@ -45,16 +47,16 @@ FG_INLINE void raise_maxima(const partial_sums *sums, size_t columns, size_t hig
 #undef EACH_HELD
 }
 
-static int best_sums_in_order(const fg_reals *table, uint64_t first, size_t draws, fg_keep keep,
-                              double *out) {
+static bool best_sums_in_order(const fg_reals *table, uint64_t first, size_t draws, fg_keep keep,
+                               double *out) {
     partial_sums *sums = allocate_vectors(sizeof *sums / VEC_BYTES);
-    if (!sums) return FG_NO_MEMORY;
+    if (!sums) return false;
     size_t n = table->grid.lines, highs = least(HIGH_SUMS, draws / LOW_SUMS);
-    size_t varying = LOW_EXAMPLES + __builtin_ctzll(highs);
+    size_t varying = LOW_EXAMPLES + fg_trailing_zeros(highs);
     /* For absolute values, every column is followed by its negative. */
     size_t copies = keep == FG_BEST_ABSOLUTE ? 2 : 1, m = copies * table->grid.length;
     for (size_t t = 0; t < draws; t += highs * LOW_SUMS) {
-        for (size_t k = 0; k < highs * LOW_SUMS; k++) out[t + k] = -__builtin_inf();
+        for (size_t k = 0; k < highs * LOW_SUMS; k++) out[t + k] = -FG_INFINITY;
         for (size_t column = 0; column < m; column += ORDER_COLUMNS) {
             size_t columns = least(ORDER_COLUMNS, m - column);
             for (size_t f = 0; f < columns; f++) {
@@ -71,6 +73,6 @@ static int best_sums_in_order(const fg_reals *table, uint64_t first, size_t draw
                     raise_maxima(sums, columns, high, low, out + t);
         }
     }
-    free(sums);
-    return FG_DONE;
+    fg_release(sums);
+    return true;
 }

@@ -1,4 +1,6 @@
 /* Transposes VEC_WORDS squares of 64 x 64 bits at once, one in each lane. */
+#pragma once
+#include "primitives.h"
 
 FG_INLINE void swap_corners(vec *upper, vec *lower, int side) {
     uint64_t left = ~0ULL / ((1ULL << side) + 1);
