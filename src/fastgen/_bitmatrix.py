@@ -21,6 +21,11 @@ def pack_two_valued(table: InputTable, workers: int | None) -> tuple[Words, int]
     return None
 
 
+def repeated_index(table: InputTable) -> Any:
+    """The pandas index of `table` if some label repeats, else None."""
+    return None if table.index is None or table.index.is_unique else table.index
+
+
 @dataclass(frozen=True, repr=False, eq=False, init=False)
 class BitMatrix(Result):
     """A table of 0/1 or of ±1 values, packed at one bit a cell for repeated use.
@@ -43,6 +48,8 @@ class BitMatrix(Result):
         What a clear and a set bit stand for: (0, 1) or (-1, 1).
     names : tuple of str or None
         The column names, if `table` was a frame.
+    index : pandas.Index or None
+        The frame's index, kept only if it repeats, since such rows may not be independent.
 
     Examples
     --------
@@ -57,6 +64,7 @@ class BitMatrix(Result):
     words: Words
     values: tuple[int, int]
     names: tuple[str, ...] | None
+    index: Any = None
 
     def __init__(self, table: Any, *, workers: int | None = None) -> None:
         if isinstance(table, BitMatrix):
@@ -71,7 +79,12 @@ class BitMatrix(Result):
             raise ValueError("table changed while it was being read")
         words, zero = packed
         self.__dict__.update(
-            n=source.n, m=source.m, words=words, values=(zero, 1), names=source.names
+            n=source.n,
+            m=source.m,
+            words=words,
+            values=(zero, 1),
+            names=source.names,
+            index=repeated_index(source),
         )
         self.__post_init__()
 

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import binom
 from signs import all_signs
@@ -171,7 +172,59 @@ def test_a_fitted_classifier_estimates_from_below():
     result = rademacher.estimate(fitted, 60, 0)
     assert 0 < result.low < result.value < rademacher.exact(CLASSES["stumps"])
     assert result.high == pytest.approx(1)
-    assert result == rademacher.estimate(fitted, 60, 0, workers=2)
     for call in (rademacher.exact, lambda F: rademacher.bound(F, (0, 1), lipschitz=0.5)):
         with pytest.raises(TypeError, match="from below"):
             call(fitted)
+
+
+def test_a_draw_of_one_class_scores_only_what_the_classifier_can_reach():
+    """With no intercept, the two points never both get the label 1, so Rad is at most 3/4."""
+    from sklearn.linear_model import LogisticRegression
+
+    model = LogisticRegression(fit_intercept=False)
+    fitted = rademacher.FittedClassifier(model, [[1], [-1]])
+    assert fitted.supremum(all_signs(2)) == [0, 2, 2, 0]
+    assert 0 < rademacher.estimate(fitted, 60, 0).low <= 0.75
+    assert rademacher.estimate(rademacher.FittedClassifier(model, [[1]]), 3, 0).low <= 0
+
+
+def test_a_lower_estimate_without_a_range_has_no_high_end():
+    own = Table(X)
+    own.is_lower_estimate = True
+    assert rademacher.estimate(own, rng=0).high == math.inf
+
+
+def test_footers_name_what_is_assumed():
+    def words(result):
+        return " ".join(repr(result).split())
+
+    ball = words(rademacher.bound(CLASSES["l2"], (0, 1), lipschitz=0.5, rng=0))
+    for phrase in ("95%", "i.i.d. rows", "0.5-Lipschitz loss in [0, 1]", "0/1 loss of a real"):
+        assert phrase in ball
+    assert "losses in [0, 2]" in words(rademacher.bound(BITS, (0, 2), 0.01, rng=0))
+    assert "true supremum, over values in [46" in words(rademacher.estimate(CLASSES["own"], rng=0))
+    assert "these examples" in words(rademacher.estimate(BITS, rng=0))
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+def test_rows_of_norm_one_up_to_rounding_fit_the_range(dtype):
+    rows = np.random.default_rng(0).normal(size=(500, 7)).astype(dtype)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    assert np.linalg.norm(rows.astype(float), axis=1).max() > 1
+    found, wider = (
+        rademacher.bound(rademacher.LinearBall(rows), (-end, end), rng=0).value
+        for end in (1, 1.000001)
+    )
+    assert found == pytest.approx(wider, rel=2e-6)
+    with pytest.raises(ValueError, match=r"from -1.00001\d* to"):
+        rademacher.bound(rademacher.LinearBall(rows, 1.0000101), (-1, 1))
+
+
+@pytest.mark.parametrize(
+    "form", [lambda F: F, BitMatrix, rademacher.LinearBall, rademacher.Stumps, lambda F: F / 2]
+)
+def test_a_repeated_index_is_not_taken_for_independent_rows(form):
+    frame = pd.DataFrame(BITS, index=np.arange(12) // 2)
+    with pytest.raises(ValueError, match=r"index of F repeats.*reset_index"):
+        rademacher.bound(form(frame), (0, 1), lipschitz=1)
+    assert rademacher.exact(form(frame)) == rademacher.exact(form(pd.DataFrame(BITS)))

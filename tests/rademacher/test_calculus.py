@@ -1,6 +1,7 @@
 """The calculus of Rademacher complexity as properties of `exact`, and the closed forms."""
 
 import math
+from dataclasses import replace
 from fractions import Fraction
 
 import mpmath
@@ -99,3 +100,5 @@ def test_the_union_rule_keeps_its_condition_and_takes_high_ends():
         rademacher.union_rule([0, 0], nonnegative=False)
     part = rademacher.estimate(np.eye(5), rng=0, absolute=True)
     assert rademacher.union_rule([part, 0.5], nonnegative=True) == part.high + 0.5
+    with pytest.raises(ValueError, match="only approximate"):
+        rademacher.union_rule([replace(part, rigorous=False)], nonnegative=True)

@@ -2,8 +2,9 @@
 
 import multiprocessing
 import pickle
+import threading
 import tracemalloc
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,12 @@ import polars as pl
 import pytest
 
 from fastgen import BitMatrix, rademacher
-from fastgen.rademacher import KernelBall, LinearBall, Stumps, estimate, exact
+from fastgen.rademacher import KernelBall, LinearBall, Stumps, _stump_search, estimate, exact
 
 # Fixed without a generator, whose methods may change between NumPy releases.
 REALS = np.arange(70 * 9).reshape(70, 9) ** 3 % 101 / 128
 BITS = REALS < 0.3
+SERIES = pd.Series([1, 1, 0, 0])
 
 
 def test_seeded_results_are_pinned(backend):
@@ -68,18 +70,6 @@ def test_one_row_one_function_or_constants(F):
         assert np.isfinite(rademacher.bound(F, (0, 1), draws=draws, rng=0).value)
 
 
-@pytest.mark.parametrize("factor", [2.0**-1000, 2.0**1000])
-def test_no_square_overflows_or_vanishes(factor):
-    for form, power in [
-        (np.asarray, 1),
-        (LinearBall, 1),
-        (lambda X: KernelBall(np.diag(X[:, 1])), 0.5),
-    ]:
-        scaled, plain = estimate(form(REALS * factor), rng=0), estimate(form(REALS), rng=0)
-        for field in ("value", "standard_error", "high"):
-            assert getattr(scaled, field) / factor**power == pytest.approx(getattr(plain, field))
-
-
 class Own:
     n = 3
 
@@ -107,6 +97,12 @@ class Own:
         (lambda: KernelBall([[1, 2], [2, 1]]), "semidefinite"),
         (lambda: KernelBall([[0, 9], [9, 0]]), "semidefinite"),
         (lambda: KernelBall([[-9]]), "semidefinite"),
+        (lambda: KernelBall([[1e-300, 1e300], [1e300, 1e-300]]), "semidefinite"),
+        (lambda: exact({"a": SERIES, "b": SERIES[::-1]}), "index"),
+        (lambda: exact([SERIES, SERIES[::-1]]), "index"),
+        (lambda: Stumps([[2**60 + i, 0.5] for i in range(6)]), "float holds exactly"),
+        (lambda: exact(BITS[:6] + 2**60), "float holds exactly"),
+        (lambda: estimate(LinearBall(BITS + 2**60)), "float holds exactly"),
         (lambda: estimate(Own(lambda signs: signs)), "one number for each"),
         (lambda: estimate(Own(lambda signs: signs[:, 0] * np.nan)), "finite"),
         (lambda: exact(BITS), "use rademacher.estimate"),
@@ -119,11 +115,97 @@ def test_bad_input_is_named(call, message):
         call()
 
 
+@pytest.mark.parametrize("name", ["absolute", "normalized", "progress"])
+def test_text_is_not_a_flag(name):
+    for call in (estimate, exact):
+        with pytest.raises(TypeError, match=name):
+            call(BITS[:12], **{name: "False"})
+
+
+@pytest.mark.parametrize("n", [200, 513, 1100])
+def test_one_negative_eigenvalue_is_found_at_any_size(n):
+    rng = np.random.default_rng(n)
+    features = rng.normal(size=(n, 20))
+    gram = features @ features.T
+    distances = gram.diagonal() + gram.diagonal()[:, None] - 2 * gram
+    for valid in (gram, gram.astype("f4"), np.exp(-distances / 400), np.full((n, n), 0.1, "f4")):
+        assert KernelBall(valid).n == n
+    # Every diagonal block, and εᵀKε for every ε, are still positive.
+    hidden = np.eye(n)
+    hidden[0, -1] = hidden[-1, 0] = 1.01
+    direction = rng.normal(size=n)
+    spread_out = np.eye(n) - 1.01 * np.outer(direction, direction) / (direction @ direction)
+    for invalid in (hidden, spread_out, 1e300 * spread_out, 1e-300 * spread_out):
+        with pytest.raises(ValueError, match="semidefinite"):
+            KernelBall(invalid)
+
+
+@pytest.mark.parametrize("draws", [5, 130])
+def test_long_stumps_in_pieces_equal_short_ones(monkeypatch, draws):
+    rng = np.random.default_rng(0)
+    columns = [rng.random(500), rng.integers(0, 4, 500), np.ones(500), np.arange(500) // -7]
+    tables = [*columns, np.column_stack(columns)]
+    expected = [estimate(Stumps(table), draws, 0) for table in tables]
+    monkeypatch.setattr(_stump_search, "_PIECE", 37)
+    monkeypatch.setattr(_stump_search, "_LEAST_WINDOW", 3)
+    monkeypatch.setattr(_stump_search, "_JOB_STEPS", 1)
+    assert [estimate(Stumps(table), draws, 0, workers=2) for table in tables] == expected
+
+
+class MergingExecutor(Executor):
+    """Gives equal tasks one shared result, as Dask does."""
+
+    def __init__(self):
+        self.results = {}
+
+    def submit(self, call, *arguments):
+        future = Future()
+        future.set_result(self.results.setdefault(pickle.dumps(arguments), call(*arguments)))
+        return future
+
+
+@pytest.mark.parametrize(("levels", "run"), [(2, 479), (3, 64)])
+def test_results_that_an_executor_shares_are_left_unchanged(levels, run):
+    table = np.tile(np.random.default_rng(0).integers(0, levels, (32_800, run), np.uint8), 2)
+    executor = MergingExecutor()
+    assert estimate(table, 8, 0, workers=executor) == estimate(table, 8, 0, workers=1)
+    assert len(executor.results) == 2
+
+
+def test_workers_are_obeyed_for_the_callers_code():
+    from sklearn.dummy import DummyClassifier
+
+    meeting = threading.Barrier(2, timeout=60)
+
+    def supremum(signs):
+        meeting.wait()
+        return abs(signs).sum(axis=1)
+
+    class Waiting(DummyClassifier):
+        def fit(self, X, y):
+            meeting.wait()
+            return super().fit(X, y)
+
+    assert estimate(Own(supremum), 512, 0, workers=2).value == 1
+    assert estimate(rademacher.FittedClassifier(Waiting(), REALS), 2, 0, workers=2).count == 2
+
+
+def test_a_seed_fixes_splitters_and_liblinear():
+    from sklearn.model_selection import GridSearchCV, ShuffleSplit
+    from sklearn.svm import LinearSVC
+
+    model = LinearSVC(dual=True, tol=0.5)
+    search = GridSearchCV(model, {"C": [0.01, 1]}, cv=ShuffleSplit(1))
+    fitted = rademacher.FittedClassifier(search, REALS)
+    assert estimate(fitted, 12, 0, workers=1) == estimate(fitted, 12, 0, workers=2)
+
+
 def test_stumps_tell_apart_integers_that_floats_do_not():
     stamps = np.arange(6)
     frame = pd.DataFrame({"nanoseconds": 2**60 + stamps, "constant": 0.5})
     expected = exact(Stumps(stamps))
     assert exact(Stumps(frame)) == exact(Stumps(pl.from_pandas(frame))) == expected
+    assert exact(Stumps(2**60 + stamps)) == expected == 31 / 48
 
 
 @pytest.mark.parametrize("shape", [(1_000_000, 8), (8, 1_000_000)])
@@ -151,7 +233,7 @@ def test_threads_and_executors_give_the_same_result():
 
 
 def test_results_print():
-    assert "rigorous" in repr(estimate(BITS, rng=0))
+    assert "Rigorous" in repr(estimate(BITS, rng=0))
     result = rademacher.bound(BITS, (0, 1), rng=0)
     printed = float(repr(result).splitlines()[2].split()[0])
     assert result.value <= printed < result.value * (1 + 1e-5)

@@ -54,7 +54,7 @@ class BitSearch(TableSearch):
         self, words: Words, n: int, zero: int, absolute: bool, source: Any, threads: int | None
     ) -> None:
         self._words, self._zero, self._source = words, zero, source
-        self.is_symmetric = absolute
+        self.is_symmetric, self.index = absolute, source.index
         m = len(words)
         self.unit = 1.0 - zero
         self.spread = math.sqrt(n) * (1.0 if absolute and not zero else 0.5)

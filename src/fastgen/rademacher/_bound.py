@@ -1,15 +1,20 @@
 """Uniform deviation bounds from a sample's Rademacher complexity. Proofs: docs/rademacher.md."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
+
+from fastgen._estimate import mean_and_error
 from fastgen._util.arguments import choice, failure_probability, flag, real, value_range, whole
-from fastgen._util.display import Result, Section, outward
+from fastgen._util.display import Result, Section, assumptions, outward, plain
 from fastgen._util.parallel import Workers
 from fastgen._util.streams import RngLike, draw_seed
+from fastgen._util.tables import InputTable
+from fastgen.concentration._subgaussian import subgaussian_radius
 from fastgen.rademacher._classes import as_search
-from fastgen.rademacher._complexity import MAX_SECONDS, exact_urad, require_true_supremum
+from fastgen.rademacher._complexity import MAX_SECONDS, exact_in_units, require_true_supremum
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,6 +30,8 @@ class Bound(Result):
     two_sided : bool
         Whether every true risk is also at least its mean loss - `value`, within the same `delta`.
     draws : int or "all"
+    assumes : str
+        The losses that it covers.
     """
 
     value: float
@@ -34,6 +41,10 @@ class Bound(Result):
     method: str
     n: int
     draws: int | Literal["all"]
+    assumes: str = field(
+        default="losses within the loss_range, and any Lipschitz constant, that were given",
+        compare=False,
+    )
 
     def __float__(self) -> float:
         return self.value
@@ -41,9 +52,19 @@ class Bound(Result):
     def _tables(self) -> list[Section]:
         gap = "|true risk - mean loss|" if self.two_sided else "true risk - mean loss"
         row = (outward(0, self.value)[1], self.complexity, self.n, self.draws)
-        note = f"Rigorous: {gap} <= bound for all functions at once, at delta = {self.delta:g}."
-        title = f"Rademacher bound ({self.method})"
+        title = f"Rademacher bound ({self.method}): {gap} <= bound, for all functions at once"
+        note = assumptions(self.delta, "i.i.d. rows", "F chosen without seeing them", self.assumes)
         return [Section(title, ("bound", "Rad", "examples", "draws"), [row], note)]
+
+
+def _losses_covered(low: float, high: float, lipschitz: float | None) -> str:
+    interval = "[{}, {}]".format(*(plain(end, digits=15) for end in (low, high)))
+    if lipschitz is None:
+        return f"losses in {interval} on every possible example"
+    return (
+        f"a {plain(lipschitz, digits=15)}-Lipschitz loss in {interval} "
+        "(the 0/1 loss of a real score is not Lipschitz: see margin_bound)"
+    )
 
 
 def bound(
@@ -65,9 +86,8 @@ def bound(
     `loss_range` and T draws, the core bound is 2·Rad + c·√(2 (1 + 1/T) ln(1/δ) / n). The class is
     centred here, and the Monte Carlo error is counted.
 
-    The self-bounding form (Pellegrina and others, MCRapper, 2020) is two-sided, and tighter when
-    Rad is small. With γ = ln(4/δ)/n, s = Rad/c + √(γ/(2T)) and ρ = s + γ/2 + √(γ²/4 + γs), it is
-    c·(2ρ + √(γ/2)).
+    The self-bounding form is two-sided, and tighter when Rad is small. With γ = ln(4/δ)/n,
+    s = Rad/c + √(γ/(2T)) and ρ = s + γ/2 + √(γ²/4 + γs), it is c·(2ρ + √(γ/2)).
 
     Parameters
     ----------
@@ -77,8 +97,9 @@ def bound(
         An interval that holds every loss on every possible example, not only on these.
     delta : float
     lipschitz : float, optional
-        The loss's Lipschitz constant in the prediction: 1 for the hinge or ramp loss, and 0.5 for
-        the 0/1 loss of ±1 predictions.
+        The loss's Lipschitz constant in the prediction: 1/γ for the ramp loss at margin γ, and 0.5
+        for the 0/1 loss of ±1 predictions. The loss must still lie in `loss_range`. The 0/1 loss
+        of a real score has no such constant; `margin_bound` covers it for linear classifiers.
     method : {"core", "self-bounding"}
         Choose before seeing the results, or halve `delta` for each.
     two_sided : bool
@@ -87,6 +108,15 @@ def bound(
         The number of random sign vectors, or all 2**n as in `exact`.
     rng, workers, progress
         As for `estimate`.
+
+    Returns
+    -------
+    Bound
+
+    References
+    ----------
+    Pellegrina and others, "MCRapper", 2020, for the self-bounding form. docs/rademacher.md proves
+    the core bound.
 
     Examples
     --------
@@ -109,27 +139,35 @@ def bound(
     require_true_supremum(search, "bound")
     if lipschitz is None:
         search = search.as_losses(low, high)
+        # Rounding may have put a ball's values just outside the range.
+        width = max(width, 2 * search.magnitude if search.is_symmetric else 0.0)
     n = search.n
+    InputTable("F", np.empty((n, 0)), index=search.index).require_distinct_index()
 
     # Given the sample, the error of 2·slope·Rad is sub-Gaussian with proxy noise · width² / n.
     if isinstance(draws, str):
-        rad, noise = exact_urad(search, MAX_SECONDS, workers, progress) / n, 0.0
+        rad = exact_in_units(search, MAX_SECONDS, workers, progress) / n * search.unit
+        noise = 0.0
     elif search.spread is None:
         raise ValueError("with lipschitz=, F needs a value_range to bound the Monte Carlo error")
     else:
         suprema = search.sample(draws, seed, workers, progress)
-        rad = max(float(suprema.sum()) / draws, 0.0) / n * search.unit
-        ratio = 2 * slope * search.spread * search.unit / width
-        noise = (1.0 if lipschitz is None else ratio * ratio / n) / draws
+        rad = max(mean_and_error(suprema)[0], 0.0) / n * search.unit
+        ratio = slope * (search.spread / math.sqrt(n) * search.unit) / width * 2
+        noise = (1.0 if lipschitz is None else ratio * ratio) / draws
 
     if is_core:
         level = math.log(1 + two_sided) - math.log(delta)
-        # Noise that depends on the sample costs the tangent of the root, not the root itself.
+        # With `lipschitz` the noise depends on the sample, and the proof then only gives
+        # 1 + noise/2 in place of √(1 + noise).
         growth = math.sqrt(1 + noise) if lipschitz is None else 1 + noise / 2
-        value = 2 * slope * rad + width * growth * math.sqrt(2 * level / n)
+        value = slope * rad * 2 + width * subgaussian_radius(growth / math.sqrt(n), level)
     else:
         gamma = (math.log(4) - math.log(delta)) / n
         sample_rad = slope * rad / width + math.sqrt(gamma * noise / 2)
         mean_rad = sample_rad + gamma / 2 + math.sqrt(gamma**2 / 4 + gamma * sample_rad)
         value = width * (2 * mean_rad + math.sqrt(gamma / 2))
-    return Bound(value, rad, delta, two_sided, method, n, draws)
+    covered = _losses_covered(low, high, None if lipschitz is None else slope)
+    assumes = "; ".join(filter(None, [covered, search.assumes]))
+    value += math.ulp(0)  # A bound that underflows is rounded up.
+    return Bound(value, rad, delta, two_sided, method, n, draws, assumes)

@@ -2,26 +2,26 @@
 
 from typing import Any
 
-import numpy as np
-
-from fastgen._bitmatrix import BitMatrix, pack_two_valued
+from fastgen._bitmatrix import BitMatrix, pack_two_valued, repeated_index
 from fastgen._util.arguments import choice, real
-from fastgen._util.arrays import Floats
 from fastgen._util.parallel import Workers, is_executor
 from fastgen._util.tables import InputTable, read_table
 from fastgen.rademacher._bit_search import BitSearch
-from fastgen.rademacher._custom import CustomSearch
-from fastgen.rademacher._real_search import GRAM_ROUNDING, KernelSearch, NormSearch, RealSearch
-from fastgen.rademacher._search import Search, cuts
+from fastgen.rademacher._custom import CustomSearch, FittedClassifier, FittedSearch
+from fastgen.rademacher._gram import diagonal_of, require_gram_matrix
+from fastgen.rademacher._real_search import KernelSearch, NormSearch, RealSearch
+from fastgen.rademacher._search import Search
 from fastgen.rademacher._stump_search import StumpSearch, sorted_orders
-
-# Factoring all of a larger Gram matrix would cost more than an estimate does.
-_FACTORED_EXAMPLES = 512
 
 
 def _require_cells(name: str, n: int, m: int) -> None:
     if not (n and m):
         raise ValueError(f"{name} needs at least one row and one column, got shape {(n, m)}")
+
+
+def _threads(workers: Any) -> int | None:
+    """For reading a table, which an executor cannot share."""
+    return None if is_executor(workers) else workers
 
 
 def nonempty_table(name: str, data: Any) -> InputTable:
@@ -61,7 +61,8 @@ class LinearBall:
     def __repr__(self) -> str:
         return f"LinearBall(n={self.n}, radius={self.radius:g}, norm={self.norm})"
 
-    def _search(self, threads: int | None) -> Search:
+    def _search(self, workers: Workers) -> Search:
+        threads = _threads(workers)
         if self.norm == 2:
             return NormSearch(self._table, self.radius, threads)
         return RealSearch(self._table, absolute=True, factor=self.radius, threads=threads)
@@ -76,8 +77,7 @@ class KernelBall:
     ----------
     gram : array, list of rows or DataFrame, shape (n, n)
         The kernel's values K_ij = k(x_i, x_j), symmetric and positive semidefinite. It is borrowed,
-        not copied. Beyond 512 examples, definiteness is tested on diagonal blocks and on the signs
-        drawn, not on the whole.
+        not copied. Checking it takes n³/3 operations, and 4n² bytes while it lasts.
     radius : float
 
     Examples
@@ -87,6 +87,8 @@ class KernelBall:
     5.0
     """
 
+    _is_checked = False  # In a pickle of release 0.1.0, which checked only part of the matrix.
+
     def __init__(self, gram: Any, radius: float = 1.0) -> None:
         self._table = table = nonempty_table("gram", gram)
         if table.n != table.m:
@@ -94,37 +96,16 @@ class KernelBall:
         table.require_range()
         self.n = table.n
         self.radius = real("radius", radius, 0)
-        self._require_gram_matrix()
+        require_gram_matrix(table)
+        self._is_checked = True
 
     def __repr__(self) -> str:
         return f"KernelBall(n={self.n}, radius={self.radius:g})"
 
-    def _diagonal(self) -> Floats:
-        parts = [self._table.block(run, run).diagonal() for run in cuts(self.n, _FACTORED_EXAMPLES)]
-        return np.concatenate(parts, dtype=np.float64)
-
-    def _require_gram_matrix(self) -> None:
-        greatest = np.float64(abs(self._diagonal()).max() or 1)
-        runs = cuts(self.n, _FACTORED_EXAMPLES)
-        for k, rows in enumerate(runs):
-            for columns in runs[k:]:
-                block = self._table.block(rows, columns) / greatest
-                mirror = self._table.block(columns, rows).T / greatest
-                if abs(block - mirror).max() > 10 * GRAM_ROUNDING:
-                    raise ValueError("gram must be symmetric; for raw features use LinearBall")
-                if columns == rows and not _is_nearly_definite(block):
-                    raise ValueError("gram must be positive semidefinite, and it is not")
-
-    def _search(self, threads: int | None) -> Search:
-        return KernelSearch(self._table, self._diagonal(), self.radius)
-
-
-def _is_nearly_definite(block: Floats) -> bool:
-    try:
-        np.linalg.cholesky(block + GRAM_ROUNDING * len(block) * np.eye(len(block)))
-    except np.linalg.LinAlgError:
-        return False
-    return bool(block.diagonal().min() >= 0)
+    def _search(self, workers: Workers) -> Search:
+        if not self._is_checked:
+            require_gram_matrix(self._table)
+        return KernelSearch(self._table, diagonal_of(self._table), self.radius)
 
 
 class Stumps:
@@ -144,27 +125,30 @@ class Stumps:
     2.5
     """
 
+    _index: Any = None
+
     def __init__(self, X: Any) -> None:
-        self._orders = sorted_orders(nonempty_table("X", X))
+        table = nonempty_table("X", X)
+        self._orders, self._index = sorted_orders(table), repeated_index(table)
         self.n: int = self._orders.shape[1]
 
     def __repr__(self) -> str:
         return f"Stumps(n={self.n}, features={len(self._orders)})"
 
-    def _search(self, threads: int | None) -> Search:
-        return StumpSearch(self._orders)
+    def _search(self, workers: Workers) -> Search:
+        return StumpSearch(self._orders, self._index, is_executor(workers))
 
 
 def as_search(F: Any, absolute: bool, workers: Workers) -> Search:
     """The search over any class that this package takes, and over its negatives if `absolute`."""
-    threads: Any = None if is_executor(workers) else workers
+    threads = _threads(workers)
     if isinstance(F, LinearBall | KernelBall | Stumps):
-        return F._search(threads)  # These hold their negatives already.
+        return F._search(workers)  # These hold their negatives already.
     if isinstance(F, BitMatrix):
         _require_cells("F", F.n, F.m)
         return BitSearch(F.words, F.n, F.values[0], absolute, F, threads)
     if callable(getattr(F, "supremum", None)):
-        return CustomSearch(F, absolute)
+        return (FittedSearch if isinstance(F, FittedClassifier) else CustomSearch)(F, absolute)
     table = nonempty_table("F", F)
     packed = pack_two_valued(table, threads)
     if packed is None:

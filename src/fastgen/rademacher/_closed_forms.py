@@ -6,6 +6,7 @@ from typing import Any, SupportsFloat
 
 from fastgen._estimate import Estimate
 from fastgen._util.arguments import flag, real, whole
+from fastgen.concentration._subgaussian import subgaussian_radius
 from fastgen.rademacher._classes import nonempty_table
 from fastgen.rademacher._real_search import NormSearch
 
@@ -29,6 +30,11 @@ def massart(n: int, size: int, norm: float, *, normalized: bool = True) -> float
         The greatest Euclidean distance from a function's n values to any one point: √n for ±1
         values, and √n / 2 for values in [0, 1].
     normalized : bool
+        If False, bound URad = n · Rad.
+
+    Returns
+    -------
+    float
 
     Examples
     --------
@@ -36,14 +42,25 @@ def massart(n: int, size: int, norm: float, *, normalized: bool = True) -> float
     >>> round(rademacher.massart(n=3, size=8, norm=3**0.5), 3)
     1.177
     """
-    urad = real("norm", norm, 0) * math.sqrt(2 * math.log(whole("size", size, 1)))
-    return _scaled(urad, whole("n", n, 1, _MAX_N), normalized)
+    root = subgaussian_radius(1.0, math.log(whole("size", size, 1)))
+    return _scaled(root, whole("n", n, 1, _MAX_N), normalized) * real("norm", norm, 0)
 
 
 def khintchine(n: int, *, normalized: bool = True) -> float:
     """Rad of the two constant functions ±1: E|Σ ε_i| / n = C(2k, k) / 4**k, with k = n // 2.
 
     Khintchine's inequality puts URad between √(n/2) and √n.
+
+    Parameters
+    ----------
+    n : int
+        The number of examples.
+    normalized : bool
+        If False, give URad = n · Rad.
+
+    Returns
+    -------
+    float
 
     Examples
     --------
@@ -64,6 +81,17 @@ def khintchine(n: int, *, normalized: bool = True) -> float:
 def frobenius(X: Any, radius: float = 1.0, *, normalized: bool = True) -> float:
     """The bound radius · ‖X‖_F / n on Rad of `LinearBall(X, radius)`, which is at least 1/√2 of it.
 
+    Parameters
+    ----------
+    X, radius
+        As for `LinearBall`.
+    normalized : bool
+        If False, bound URad = n · Rad.
+
+    Returns
+    -------
+    float
+
     Examples
     --------
     >>> from fastgen import rademacher
@@ -74,19 +102,34 @@ def frobenius(X: Any, radius: float = 1.0, *, normalized: bool = True) -> float:
     return _scaled(search.frobenius_norm, search.n, normalized) * search.unit
 
 
+def _upper_end(complexity: Any) -> float:
+    if isinstance(complexity, Estimate):
+        if not complexity.rigorous:
+            raise ValueError(
+                "union_rule needs rigorous estimates, and one is only approximate; "
+                "give its class a value_range"
+            )
+        complexity = complexity.high
+    return real("each complexity", complexity, 0)
+
+
 def union_rule(complexities: Iterable[SupportsFloat], *, nonnegative: bool) -> float:
     """Bound the complexity of a union of classes by the sum of theirs.
 
     Parameters
     ----------
     complexities : iterable of float or Estimate
-        Each class's Rad, or each one's URad, on the same examples. An `Estimate` counts at its high
-        end, so the result fails with at most the sum of their deltas.
+        Each class's Rad, or each one's URad, on the same examples. An `Estimate` must be rigorous.
+        It counts at its high end, so the result fails with at most the sum of their deltas.
     nonnegative : bool
         Your word that every class's supremum is at least 0 for every sign vector, as it is if the
         class holds the zero function, or -f along with f. Otherwise the rule is false: the
         functions +1 and -1 each have complexity 0, and their union does not. Complexities taken
         with `absolute=True` always qualify.
+
+    Returns
+    -------
+    float
 
     Examples
     --------
@@ -99,7 +142,4 @@ def union_rule(complexities: Iterable[SupportsFloat], *, nonnegative: bool) -> f
             "the union rule needs every supremum to be at least 0; add the zero function to each "
             "class, or take each complexity with absolute=True"
         )
-    return math.fsum(
-        real("each complexity", part.high if isinstance(part, Estimate) else part, 0)
-        for part in complexities
-    )
+    return math.fsum(map(_upper_end, complexities))

@@ -1,19 +1,25 @@
 """Rad, by Monte Carlo and by enumeration."""
 
 import math
+import sys
+from dataclasses import replace
 from typing import Any
 
-from fastgen._estimate import Estimate, estimate_mean
-from fastgen._native.special import moments
+import numpy as np
+
+from fastgen._estimate import Estimate, estimate_mean, mean_and_error
 from fastgen._util.arguments import failure_probability, flag, real, whole
+from fastgen._util.arrays import Floats
 from fastgen._util.parallel import Workers
 from fastgen._util.streams import RngLike, draw_seed
+from fastgen.concentration._subgaussian import subgaussian_radius
 from fastgen.rademacher._classes import as_search
 from fastgen.rademacher._search import Search
 
 MAX_SECONDS = 60.0
 # A sign vector is enumerated as one word.
 _MAX_ENUMERATED = 62
+_THIS_SAMPLE = "the complexity wanted is that of these examples"
 
 
 def estimate(
@@ -47,12 +53,17 @@ def estimate(
     absolute : bool
         If True, take the supremum of |Σ ε_i f(x_i)|.
     workers : int or concurrent.futures.Executor, optional
+        The most threads for a built-in class, and the number of threads for code of your own.
     progress : bool, optional
 
     Returns
     -------
     Estimate
         Its interval is rigorous, except for a `FunctionClass` with no `value_range`.
+
+    References
+    ----------
+    docs/rademacher.md derives the radius from McDiarmid's inequality.
 
     Examples
     --------
@@ -67,27 +78,29 @@ def estimate(
     search = as_search(F, flag("absolute", absolute), workers)
     suprema = search.sample(draws, seed, workers, progress)
     unit = search.unit / search.n if normalized else search.unit
+    if search.is_lower_estimate:
+        return _estimate_from_below(search, suprema, unit, delta)
     if search.spread is None:
         return estimate_mean(suprema * unit, None, delta)
-    if search.is_lower_estimate:
-        # One sign can move a fit by any amount, and a fit says nothing of the high end.
-        most = search.spread * math.sqrt(search.n) * unit
-        fit = estimate_mean(suprema * unit, (-most, most), delta)
-        return Estimate(
-            fit.value,
-            fit.standard_error,
-            min(fit.value, max(fit.low, 0.0)),
-            most,
-            delta,
-            draws,
-            True,
-        )
-    mean, squares, _, _ = moments(suprema)
-    error = math.sqrt(squares / (draws - 1) / draws) * unit if draws > 1 else math.inf
-    radius = search.spread * math.sqrt(2 * (math.log(2) - math.log(delta)) / draws)
+    mean, error = mean_and_error(suprema)
+    radius = subgaussian_radius(search.spread / math.sqrt(draws), math.log(2) - math.log(delta))
     # Rad is never negative, so raising any of these to 0 only brings it nearer the truth.
-    value, low, high = max(mean, 0.0), max(mean - radius, 0.0), max(mean + radius, 0.0)
-    return Estimate(value * unit, error, low * unit, high * unit, delta, draws, True)
+    value, low, high = (max(end, 0.0) * unit for end in (mean, mean - radius, mean + radius))
+    if radius and search.unit:  # Round outward where a product underflows or overflows.
+        low, high = min(max(low - math.ulp(0), 0.0), sys.float_info.max), high + math.ulp(0)
+    error = error * unit if draws > 1 else math.inf
+    assumes = "; ".join(filter(None, [_THIS_SAMPLE, search.assumes]))
+    return Estimate(value, error, low, high, delta, draws, True, assumes)
+
+
+def _estimate_from_below(search: Search, suprema: Floats, unit: float, delta: float) -> Estimate:
+    """One sign can move a local search by any amount, and it says nothing of the high end."""
+    if search.spread is None:
+        return replace(estimate_mean(suprema * unit, None, delta), high=math.inf)
+    most = search.spread * math.sqrt(search.n) * unit
+    found = estimate_mean(np.clip(suprema * unit, -most, most), (-most, most), delta)
+    assumes = f"{_THIS_SAMPLE}; each score is reached by some function in F's range"
+    return replace(found, low=min(found.value, max(found.low, 0.0)), high=most, assumes=assumes)
 
 
 def require_true_supremum(search: Search, caller: str) -> None:
@@ -99,10 +112,10 @@ def require_true_supremum(search: Search, caller: str) -> None:
         )
 
 
-def exact_urad(
+def exact_in_units(
     search: Search, max_seconds: float, workers: Workers, progress: bool | None
 ) -> float:
-    """URad, unless enumeration would take too long."""
+    """URad in the search's units, unless enumeration would take too long."""
     advice = "use rademacher.estimate, or a finite number of draws"
     if search.n > _MAX_ENUMERATED:
         raise ValueError(f"F has {search.n} examples, too many to visit all 2**n signs; {advice}")
@@ -111,7 +124,7 @@ def exact_urad(
             f"visiting all 2**{search.n} signs takes about {seconds:.3g} s, "
             f"more than max_seconds={max_seconds:g}; {advice}"
         )
-    return max(search.exact_mean(workers, progress), 0.0) * search.unit
+    return max(search.exact_mean(workers, progress), 0.0)
 
 
 def exact(
@@ -136,6 +149,11 @@ def exact(
         Work that a fixed model of one core puts above this is refused before it starts. The default
         allows n = 38 for a 0/1 table, and n = 30 for a real table of 1000 functions.
 
+    Returns
+    -------
+    float
+        Rad, or URad if not `normalized`.
+
     Examples
     --------
     >>> from fastgen import rademacher
@@ -147,5 +165,5 @@ def exact(
         max_seconds = real("max_seconds", max_seconds, 0)
     search = as_search(F, flag("absolute", absolute), workers)
     require_true_supremum(search, "exact")
-    urad = exact_urad(search, max_seconds, workers, progress)
-    return urad / search.n if normalized else urad
+    urad = exact_in_units(search, max_seconds, workers, progress)
+    return (urad / search.n if normalized else urad) * search.unit

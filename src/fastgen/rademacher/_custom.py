@@ -1,24 +1,31 @@
 """Classes whose supremum is the caller's own code."""
 
 import math
+import operator
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
 from functools import partial
+from itertools import repeat
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastgen._util.arguments import shown, unmasked, value_range, whole
+from fastgen._util.arguments import flag, require_memory, shown, unmasked, value_range, whole
 from fastgen._util.arrays import Floats
-from fastgen.rademacher._search import Job, Search
-from fastgen.rademacher._signs import Batch, as_floats, by_draw
+from fastgen._util.estimators import Estimator
+from fastgen._util.parallel import Workers, map_tasks
+from fastgen._util.trials import run_trials
+from fastgen.rademacher._search import ROUNDING, Job, Search
+from fastgen.rademacher._signs import Batch, RandomBatch, as_floats, by_draw
 
 _BATCH_SIGNS = 1 << 20
 _MOST_DRAWS = 256
 _SECONDS_PER_SIGN = 2e-8
-# What rounding in the caller's code may add to a supremum, as a share of its greatest size.
-_ROUNDING = 1e-6
+# Suprema are counted in this unit, so that a batch of them has a finite sum.
+_UNIT = 2.0 * _MOST_DRAWS
+# Beyond this, a float sum of √n values keeps fewer than three digits of their differences.
+_FARTHEST_IN_WIDTHS = 2.0**42
 
 
 class FunctionClass(Protocol):
@@ -26,7 +33,8 @@ class FunctionClass(Protocol):
 
     Two more attributes are optional. `value_range`, a pair (low, high) that holds every f(x_i),
     makes the interval of `estimate` rigorous. `is_lower_estimate = True` says that `supremum` may
-    fall short, as a local search does; `exact` and `bound` then refuse the class.
+    fall short, as a local search does; `exact` and `bound` then refuse the class. With
+    `workers` above 1, `supremum` is called from several threads at once.
 
     Examples
     --------
@@ -56,7 +64,8 @@ class FittedClassifier:
     Parameters
     ----------
     estimator : classifier
-        It is cloned for each draw. A `random_state` of None is seeded from that draw's signs.
+        It is cloned for each draw. A `random_state` of None, in a splitter too, is seeded from
+        that draw's signs. If it refuses a draw of one class, it is fitted with one label changed.
     X : array-like
         The examples, in any form that `estimator` takes.
 
@@ -80,24 +89,26 @@ class FittedClassifier:
         self.estimator, self.X = estimator, X
         self.n: int = X.shape[0] if hasattr(X, "shape") else len(X)
 
+    def __repr__(self) -> str:
+        return f"FittedClassifier({type(self.estimator).__name__}, n={self.n})"
+
     def supremum(self, signs: Floats) -> list[int]:
         """Agreements less disagreements with each row of `signs`, after fitting to it."""
-        return [self._fitted_score((row > 0).astype(np.int64)) for row in signs]
+        estimator = Estimator(self.estimator)
+        return [self._fitted_score(estimator, (row > 0).astype(np.int64)) for row in signs]
 
-    def _fitted_score(self, labels: Any) -> int:
-        from sklearn.base import clone
-
-        if labels.min() == labels.max():
-            return self.n  # Most classifiers refuse one class, and all would predict it.
-        model = clone(self.estimator)
-        unseeded = [
-            name
-            for name, value in model.get_params().items()
-            if name.rpartition("__")[2] == "random_state" and value is None
-        ]
-        model.set_params(**dict.fromkeys(unseeded, zlib.crc32(labels.tobytes())))
-        predictions = np.ravel(model.fit(self.X, labels).predict(self.X))
-        return 2 * int((predictions == labels).sum()) - self.n
+    def _fitted_score(self, estimator: Estimator, labels: Any) -> int:
+        seeds = repeat(zlib.crc32(labels.tobytes()))
+        try:
+            model = estimator.fit(self.X, labels, seeds)
+        except ValueError:
+            if labels.min() < labels.max():
+                raise
+            # It refuses one class, and may be unable to predict one. Any fit of its own will do.
+            if self.n == 1:
+                return -1
+            model = estimator.fit(self.X, np.append(1 - labels[0], labels[1:]), seeds)
+        return 2 * int((np.ravel(model.predict(self.X)) == labels).sum()) - self.n
 
 
 def _called(functions: FunctionClass, signs: Floats) -> Floats:
@@ -120,8 +131,8 @@ def _checked_suprema(
     if limits is not None:
         low, high = limits
         n = signs.shape[1]
-        room = n * ((high - low) / 2 + _ROUNDING * max(-low, high))
-        if abs(values - total * (low + high) / 2).max() > room:
+        room = high / 2 - low / 2 + ROUNDING * max(-low, high)
+        if abs(values / n - total / n * (low / 2 + high / 2)).max() > room:
             raise ValueError(
                 f"F.supremum returned a value that no function within [{low}, {high}] can reach"
             )
@@ -134,9 +145,9 @@ def _centred_suprema(
     signs = as_floats(by_draw(batch), batch.n)
     if absolute:
         mirrored = _checked_suprema(functions, -signs, limits)
-        return np.maximum(mirrored, _checked_suprema(functions, signs, limits))
-    shift = 0.0 if limits is None else signs.sum(axis=1) * (sum(limits) / 2)
-    return _checked_suprema(functions, signs, limits) - shift
+        return np.maximum(mirrored, _checked_suprema(functions, signs, limits)) / _UNIT
+    shift = 0.0 if limits is None else signs.sum(axis=1) * (limits[0] / 2 + limits[1] / 2)
+    return _checked_suprema(functions, signs, limits) / _UNIT - shift / _UNIT
 
 
 class CustomSearch(Search):
@@ -144,14 +155,16 @@ class CustomSearch(Search):
 
     jobs_per_batch = 1
     seconds_per_draw = 0.0
+    ordered_batch = _MOST_DRAWS
+    unit = _UNIT
+    assumes = "F.supremum is the true supremum"
 
     def __init__(self, functions: FunctionClass, absolute: bool) -> None:
         self._functions, self.is_symmetric = functions, absolute
         self.n = whole("F.n", getattr(functions, "n", None), 1)
-        self.is_lower_estimate = bool(getattr(functions, "is_lower_estimate", False))
-        self.ordered_batch = _MOST_DRAWS
-        is_slow = isinstance(functions, FittedClassifier)
-        self.random_batch = 1 if is_slow else min(_MOST_DRAWS, max(1, _BATCH_SIGNS // self.n))
+        is_lower = getattr(functions, "is_lower_estimate", False)
+        self.is_lower_estimate = flag("F.is_lower_estimate", is_lower)
+        self.random_batch = min(_MOST_DRAWS, max(1, _BATCH_SIGNS // self.n))
         stated = getattr(functions, "value_range", None)
         self._limits: tuple[float, float] | None = None
         self.spread = None
@@ -159,9 +172,16 @@ class CustomSearch(Search):
             self._confine(*value_range("F.value_range", stated))
 
     def _confine(self, low: float, high: float) -> None:
-        self._limits = (low, high)
-        reach = max(-low, high) if self.is_symmetric else (high - low) / 2
-        self.spread = reach * math.sqrt(self.n)
+        self._limits, farthest = (low, high), max(-low, high)
+        reach = farthest if self.is_symmetric else high / 2 - low / 2
+        if farthest / _FARTHEST_IN_WIDTHS * math.sqrt(self.n) > reach:
+            raise ValueError(
+                f"the range [{low}, {high}] of F is so far from 0 that rounding in F.supremum "
+                "would hide its width; subtract a constant from every function, which leaves Rad "
+                "as it is"
+            )
+        self.spread = reach / _UNIT * math.sqrt(self.n)
+        self.assumes = f"{CustomSearch.assumes}, over values in [{low}, {high}]"
 
     def jobs(self, batch: Batch) -> Iterator[Job]:
         yield partial(_centred_suprema, self._functions, batch, self._limits, self.is_symmetric)
@@ -169,6 +189,11 @@ class CustomSearch(Search):
     def combine(self, results: Iterator[Any]) -> Floats:
         suprema: Floats = next(results)
         return suprema
+
+    def _run(
+        self, jobs: Iterable[Job], count: int, seconds: float, workers: Workers
+    ) -> Generator[Any, None, None]:
+        return map_tasks(operator.call, jobs, workers)
 
     def as_losses(self, low: float, high: float) -> Search:
         if self._limits is None:
@@ -182,3 +207,21 @@ class CustomSearch(Search):
 
     def exact_seconds(self) -> float:
         return 2.0**self.n * self.n * _SECONDS_PER_SIGN
+
+
+class FittedSearch(CustomSearch):
+    """Runs each draw of a `FittedClassifier` as one trial, like every other fit."""
+
+    def sample(self, draws: int, seed: bytes, workers: Workers, progress: bool | None) -> Floats:
+        require_memory(48 * draws, f"draws={draws}")
+        size = getattr(self._functions.X, "nbytes", 0)  # type: ignore[attr-defined]
+        trial = partial(self._one_draw, seed)
+        return np.array(
+            run_trials(
+                trial, draws, workers, progress, thread_safe=True, data_bytes=size, unit="draw"
+            )
+        )
+
+    def _one_draw(self, seed: bytes, number: int, _checkpoint: object) -> float:
+        (job,) = self.jobs(RandomBatch(self.n, 1, seed, number))
+        return float(job()[0])

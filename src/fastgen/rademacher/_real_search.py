@@ -1,6 +1,7 @@
 """Real tables, and the norms of signed sums that linear and kernel classes come down to."""
 
 import math
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -12,7 +13,7 @@ from fastgen._native import tables as _sums
 from fastgen._util.arrays import Floats
 from fastgen._util.parallel import Workers, run_kernel
 from fastgen._util.tables import Block, InputTable
-from fastgen.rademacher._search import Job, Search, TableSearch
+from fastgen.rademacher._search import ROUNDING, Job, Search, TableSearch, unit_for
 from fastgen.rademacher._signs import SPAN, Batch, OrderedBatch, as_floats, by_draw, span_by_draw
 
 _SECONDS_PER_CELL = 1.2e-11
@@ -23,13 +24,9 @@ _LEAST_RUN = 64
 _ORDERED_BATCH = 1 << 17
 _LEAST_ORDERED_BATCH = 256
 _SECONDS_PER_ORDERED_COLUMN = 5e-11
-# Rounding, in float32 too, can take a zero eigenvalue this far below 0, as a share of the trace.
-GRAM_ROUNDING = 1e-6
 
 
-def _fold_rows(
-    table: InputTable, fold: Callable[[slice, Block], None], threads: int | None
-) -> None:
+def fold_rows(table: InputTable, fold: Callable[[slice, Block], None], threads: int | None) -> None:
     """Call `fold(rows, block)` on cache-sized blocks. Each row's come in order, from one thread."""
     bands: dict[int, list[tuple[slice, slice]]] = {}
     for tile in table.tiles(_CACHED_CELLS):
@@ -43,10 +40,10 @@ def _fold_rows(
     run_kernel(fold_band, len(ordered), table.n * table.m * 1e-9, threads, chunk=1)
 
 
-def _row_extremes(table: InputTable, threads: int | None) -> tuple[Floats, Floats]:
+def row_extremes(table: InputTable, threads: int | None) -> tuple[Floats, Floats]:
     """The least and greatest value of each row, which must be finite."""
     lows, highs = np.full(table.n, np.inf), np.full(table.n, -np.inf)
-    _fold_rows(
+    fold_rows(
         table, lambda rows, block: _sums.widen_ranges(block, lows[rows], highs[rows]), threads
     )
     if not (math.isfinite(lows.min()) and math.isfinite(highs.max())):
@@ -54,9 +51,13 @@ def _row_extremes(table: InputTable, threads: int | None) -> tuple[Floats, Float
     return lows, highs
 
 
-def _unit_for(magnitude: float) -> float:
-    """A power of two near `magnitude`, by which division is exact."""
-    return math.ldexp(1.0, max(-1022, math.frexp(magnitude)[1] - 1))
+def _times_radius(radius: float, unit: float) -> float:
+    if radius and radius != 1 and not sys.float_info.min <= radius * unit < math.inf:
+        raise ValueError(
+            f"radius={radius:g} times values near {unit:g} is beyond the range of floats; "
+            "rescale the radius or the data"
+        )
+    return radius * unit
 
 
 def _signed_sums(
@@ -78,18 +79,18 @@ class RealSearch(TableSearch):
         factor: float = 1.0,
         threads: int | None = None,
     ) -> None:
-        self._table = table
+        self._table, self.index = table, table.index
         self.cut(table.n, table.m, max(_LEAST_RUN, _JOB_CELLS // max(table.n, 64)))
         self.seconds_per_draw = (table.n + 16) * (table.m + 8) * _SECONDS_PER_CELL
         self.is_symmetric = absolute
         self._keep = _sums.BEST_ABSOLUTE if absolute else _sums.BEST
-        self._lows, self._highs = lows, highs = _row_extremes(table, threads)
+        self._lows, self._highs = lows, highs = row_extremes(table, threads)
         # Each example's midrange is the centre that leaves one sign the least influence.
         self._centres = np.zeros(table.n) if absolute else lows / 2 + highs / 2
         reaches = np.maximum(highs - self._centres, self._centres - lows)
         reach = float(reaches.max())
-        self._scale = 1 / _unit_for(reach)
-        self.unit, self.magnitude = factor / self._scale, factor * reach
+        self._scale = 1 / unit_for(reach)
+        self.unit, self.magnitude = _times_radius(factor, 1 / self._scale), factor * reach
         reaches *= self._scale
         self.spread = math.sqrt(np.add.reduce(reaches * reaches))
 
@@ -135,7 +136,7 @@ class NormSearch(RealSearch):
             scaled = np.multiply(block, self._scale, dtype=np.float64)
             squares[rows] += np.einsum("ij,ij->i", scaled, scaled)
 
-        _fold_rows(table, add_squares, threads)
+        fold_rows(table, add_squares, threads)
         self.spread = self.frobenius_norm = math.sqrt(squares.sum())
         self.magnitude = math.sqrt(squares.max()) * self.unit
 
@@ -172,14 +173,14 @@ class KernelSearch(Search):
     _RUN = 256
 
     def __init__(self, gram: InputTable, diagonal: Floats, factor: float) -> None:
-        self._gram, self.n = gram, gram.n
+        self._gram, self.n, self.index = gram, gram.n, gram.index
         self._runs = [slice(j, min(self.n, j + self._RUN)) for j in range(0, self.n, self._RUN)]
         self.jobs_per_batch = len(self._runs)
         self.seconds_per_draw = self.n * (self.n / 2 * _SECONDS_PER_CELL + 4e-9)
-        root = _unit_for(math.sqrt(max(diagonal.max(), 1e-307)))
+        root = unit_for(math.sqrt(max(diagonal.max(), 1e-307)))
         self._scale = root**-2
         self._trace = float((diagonal * self._scale).sum())
-        self.unit, self.spread = factor * root, math.sqrt(self._trace)
+        self.unit, self.spread = _times_radius(factor, root), math.sqrt(self._trace)
         self.magnitude = factor * math.sqrt(diagonal.max())
 
     def jobs(self, batch: Batch) -> Iterator[Job]:
@@ -189,7 +190,7 @@ class KernelSearch(Search):
 
     def combine(self, results: Iterator[Any]) -> Floats:
         squares = sum(results, np.zeros(1))
-        if not squares.min() >= -GRAM_ROUNDING * self.n * self._trace:
+        if not squares.min() >= -ROUNDING * self.n * self._trace:
             raise ValueError("gram must be positive semidefinite, but some εᵀKε is negative")
         suprema: Floats = np.sqrt(np.maximum(squares, 0))
         return suprema

@@ -19,6 +19,13 @@ Job: TypeAlias = Callable[[], Any]
 
 # Shorter jobs spend their time holding the interpreter's lock, and gain nothing from threads.
 _THREADED_JOB_SECONDS = 2e-4
+# The relative error that we allow in numbers that the caller computed, perhaps in float32.
+ROUNDING = 1e-6
+
+
+def unit_for(magnitude: float) -> float:
+    """A power of two near `magnitude`, by which division is exact."""
+    return math.ldexp(1.0, max(-1022, math.frexp(magnitude)[1] - 1))
 
 
 def cuts(total: int, most: int) -> list[slice]:
@@ -39,10 +46,14 @@ class Search:
     # The Euclidean norm, in units, of per-example bounds on the centred |f(x_i)|, if it is known.
     spread: float | None
     # No |f(x_i)| is greater, for classes that hold -f along with f.
-    magnitude: float
+    magnitude = 0.0
     # Whether ε and -ε have the same supremum.
     is_symmetric = False
     is_lower_estimate = False
+    # The examples' pandas index, if it is known.
+    index: Any = None
+    # What the results take on trust, beyond the numbers that were read.
+    assumes = ""
     random_batch = 1024
     ordered_batch = 4096
     jobs_per_batch: int
@@ -59,9 +70,9 @@ class Search:
 
     def as_losses(self, low: float, high: float) -> "Search":
         """This class, checked to lie in [low, high] and centred to within half that width."""
-        if not low <= -self.magnitude <= self.magnitude <= high:
+        if not self.magnitude * (1 - ROUNDING) <= min(-low, high):
             raise ValueError(
-                f"F takes values from {-self.magnitude:g} to {self.magnitude:g}, outside "
+                f"F takes values from {-self.magnitude:.8g} to {self.magnitude:.8g}, outside "
                 f"loss_range [{low}, {high}]; for a class of predictors, give lipschitz="
             )
         return self
@@ -86,7 +97,7 @@ class Search:
         size = min(draws, self.ordered_batch)
         batches = (OrderedBatch(self.n, size, first) for first in range(0, draws, size))
         suprema = self._suprema(batches, size, draws, workers, progress)
-        return math.fsum(map(np.sum, suprema)) / draws
+        return math.fsum(values.sum() / draws for values in suprema)
 
     def _suprema(
         self,
@@ -152,5 +163,5 @@ class TableSearch(Search):
     def _next_run(self, results: Iterator[Any]) -> Floats:
         scores = next(results)
         for _ in self.spans[1:]:
-            scores += next(results)
+            scores = scores + next(results)  # Not in place: Dask gives equal jobs one result.
         return self.reduce(scores)

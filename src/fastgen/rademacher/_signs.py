@@ -70,9 +70,11 @@ def by_draw(batch: Batch) -> Words:
 
 def by_example(batch: Batch) -> Words:
     """The (n, ceil(draws / 64)) signs of all examples."""
-    if batch.is_by_example:
-        return np.vstack([batch.span(start) for start in range(0, batch.n, SPAN)])
-    return transposed(by_draw(batch), batch.n)
+    words = np.empty((batch.n, -(-batch.draws // 64)), np.uint64)
+    for start in range(0, batch.n, SPAN):
+        span, rows = batch.span(start), words[start : start + SPAN]
+        rows[:] = span if batch.is_by_example else transposed(span, len(rows))
+    return words
 
 
 def as_floats(words: Words, count: int) -> NDArray[np.float64]:

@@ -70,10 +70,11 @@ typedef struct {
      * examples. `draws` is a power of two, at least 256, that divides `first`. */
     bool (*best_sums_in_order)(const fg_reals *table, uint64_t first, size_t draws, fg_keep keep,
                                double *out);
-    /* The best inner product of signs, by example, with a decision stump on any of `features`
-     * sorted orders of the n examples. */
-    void (*best_stumps)(const uint32_t *orders, size_t features, size_t n, const uint64_t *signs,
-                        size_t draws, double *out);
+    /* Sums signs, by example, along each of `features` orders of the same n examples. Three rows
+     * of `out` get each draw's total, and the lowest and highest of its sums up to an FG_CUT:
+     * INT32_MAX and its negative if there is none. */
+    void (*stump_walks)(const uint32_t *orders, size_t features, size_t n, const uint64_t *signs,
+                        size_t draws, int64_t *out);
 } fg_table_kernels;
 
 #endif

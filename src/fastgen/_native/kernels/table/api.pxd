@@ -1,5 +1,5 @@
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 
 cdef extern from "table/api.h" nogil:
@@ -41,6 +41,6 @@ cdef extern from "table/api.h" nogil:
         bint (*best_sums_in_order)(
             const fg_reals*, uint64_t, size_t, fg_keep, double*
         ) noexcept nogil
-        void (*best_stumps)(
-            const uint32_t*, size_t, size_t, const uint64_t*, size_t, double*
+        void (*stump_walks)(
+            const uint32_t*, size_t, size_t, const uint64_t*, size_t, int64_t*
         ) noexcept nogil

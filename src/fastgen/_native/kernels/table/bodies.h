@@ -9,4 +9,4 @@
 
 #define FG_TABLE_KERNELS                                            \
     {pack_along, pack_across, transpose, distances, distance_total, \
-     widen_ranges, signed_sums, best_sums_in_order, best_stumps}
+     widen_ranges, signed_sums, best_sums_in_order, stump_walks}

@@ -29,7 +29,7 @@ FG_INLINE uint64_t equal_items(vec a, vec b, size_t size) {
     /* GCC 12 can spill a narrow mask and reload it wide, with stale upper bits. Passing it through
      * a general register at its own width rules that out. */
 #define WIDENED(type, comparison) \
-    ({ type mask = comparison(x, y); __asm__("" : "+r"(mask)); (uint64_t)mask; })
+    ({ type mask = comparison(x, y); FG_IN_REGISTER(mask); (uint64_t)mask; })
     return size == 2   ? WIDENED(uint32_t, _mm512_cmpeq_epi16_mask)
            : size == 4 ? WIDENED(uint16_t, _mm512_cmpeq_epi32_mask)
                        : WIDENED(uint8_t, _mm512_cmpeq_epi64_mask);
