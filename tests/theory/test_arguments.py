@@ -33,6 +33,10 @@ def test_broadcasting_agrees_with_scalars():
     assert expected_risks(1, [1, 2], 1, exact=True).train.tolist() == [0, Fraction(1, 8)]
 
 
+def test_long_fractions_print():
+    assert "about 1.35525e-17" in str(expected_risks(32, 250, 3, exact=True))
+
+
 def test_counts_are_integers_of_any_size():
     assert vc_dimension(2, [7, 8, 9]).dtype == np.int64
     assert vc_dimension(40, [1e6, 2**63 + 1]).tolist() == [10**6, 2**63 + 1]
@@ -79,6 +83,22 @@ def test_smallest_k_does_not_scan_a_huge_cube():
         (lambda: bounds.risks(np.zeros((2, 2)), 1), TypeError, "Sample"),
         (lambda: bounds.risks_from_counts(2, 4, 2, 6, 10), ValueError, "antipodal"),
         (lambda: smallest_k(4, 5, np.nan), ValueError, "target"),
+        (lambda: expected_risks(2, np.array([1, 2.5]), 0), ValueError, "whole number, got 2.5"),
+        (lambda: expected_risks(2, np.array([1, np.inf]), 0), ValueError, "n must be"),
+        (lambda: expected_risks(2, [1, -3], 0), ValueError, "n must be at least 1, got -3"),
+        (lambda: expected_risks([2, 2**62], 1, 0), ValueError, "d must be"),
+        (lambda: expected_risks(2, 1, [0, -1]), ValueError, r"k must be in 0\.\.4, got -1"),
+        (lambda: expected_risks(2, np.array([True]), 0), TypeError, "n must be"),
+        (lambda: expected_risks(2, np.ma.array([1.0], mask=True), 0), ValueError, "n has"),
+        (lambda: expected_risks([2, 3], [1, 2, 3], 0), ValueError, r"n has shape \(3,\).*np.ix_"),
+        (lambda: vc_dimension([2, 0], 1), ValueError, "d must be"),
+        (lambda: bounds.deviation_upper([2, 3], 1, 5, sharp=True), ValueError, "k must be"),
+        (lambda: expected_risks(2, 2, 1, log="False"), TypeError, "log must be True or False"),
+        (lambda: expected_risks(2, 2, 1, exact="no"), TypeError, "exact must be"),
+        (lambda: antipodal_pair_probability(2, 2, log="False"), TypeError, "log must be"),
+        (lambda: bounds.generalization(2, 2, 1, sharp="False"), TypeError, "sharp must be"),
+        (lambda: bounds.generalization(2, 2, 1, sharp=True, log="0"), TypeError, "log must be"),
+        (lambda: bounds.risks_from_counts(2, 1, 1, 1, 0, log="False"), TypeError, "log must be"),
     ],
 )
 def test_bad_input(call, error, message):

@@ -1,12 +1,21 @@
 """Arguments that broadcast, and results that are scalars when the arguments are."""
 
 import math
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from fastgen._util.arguments import failure_probability, flag, real, shown, unmasked, whole
+from fastgen._util.arguments import (
+    failure_probability,
+    flag,
+    real,
+    require_memory,
+    shown,
+    unmasked,
+    whole,
+)
 
 # A float, or an array of floats.
 Reals: TypeAlias = Any
@@ -83,3 +92,50 @@ def sizes(needed: Reals, least: int = 1) -> Any:
     if rounded.ndim and np.all(rounded < 2.0**63):
         return rounded.astype(np.int64)
     return np.frompyfunc(int, 1, 1)(rounded)
+
+
+def integers(name: str, value: ArrayLike, low: int = 0) -> NDArray[Any]:
+    """Whole numbers with no rounding: int64, or Python's ints where that is too small.
+
+    The caller checks their range. `low` is only for the message about a value past int64.
+    """
+    array = unmasked(name, value)
+    if array.dtype.kind == "f":
+        for fractional in array[array != np.floor(array)][:1]:
+            whole(name, fractional)
+        if isinstance(value, list | tuple) and float(abs(array).max(initial=0)) >= 2**53:
+            array = np.array(value, object)  # As floats, [2**60 + 1, 1e6] has lost the 1.
+    kind = array.dtype.kind
+    if kind == "i" or (kind in "uf" and float(abs(array).max(initial=0)) < 2**63):
+        return array.astype(np.int64, copy=False)
+    return _packed([whole(name, item, low) for item in array.flat], array.shape)
+
+
+def _packed(values: list[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    array = np.array(values)
+    if values and type(values[0]) is int and array.dtype != np.int64:
+        array = np.array(values, object)
+    return array.reshape(shape)
+
+
+def broadcast_shape(item_bytes: int, **arrays: NDArray[Any]) -> tuple[int, ...]:
+    """The shape that `arrays` broadcast to, if there is room for `item_bytes` at each place."""
+    try:
+        shape = np.broadcast(*arrays.values()).shape
+    except ValueError:
+        shapes = ", ".join(f"{name} has shape {array.shape}" for name, array in arrays.items())
+        raise ValueError(f"{shapes}, which do not broadcast; for a grid, use np.ix_") from None
+    require_memory(item_bytes * math.prod(shape), f"a result of shape {shape}")
+    return shape
+
+
+def elementwise(function: Callable[..., Any], outputs: int = 1, **arrays: NDArray[Any]) -> Any:
+    """`function` at each place, for what no array operation does. Several outputs are a tuple."""
+    shape = broadcast_shape(64 * outputs, **arrays)
+    columns = (np.broadcast_to(array, shape).ravel().tolist() for array in arrays.values())
+    results = list(map(function, *columns))
+    if not shape:
+        return results[0]
+    if outputs == 1:
+        return _packed(results, shape)
+    return tuple(_packed([row[i] for row in results], shape) for i in range(outputs))

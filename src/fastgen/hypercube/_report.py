@@ -16,9 +16,9 @@ from functools import partial
 from typing import Any, Literal
 
 from fastgen._util.arguments import instance
-from fastgen._util.display import Result, Table, plain, rounded
+from fastgen._util.display import Result, Section, plain, rounded
 from fastgen.hypercube import bounds
-from fastgen.hypercube._combinatorics import antipodal_pair_probability
+from fastgen.hypercube._antipodal_pair import antipodal_pair_probability
 from fastgen.hypercube._expected_risks import expected_risks
 from fastgen.hypercube._occupancy import Occupancy
 from fastgen.hypercube._results import PairCounts, Risks
@@ -105,17 +105,17 @@ class Report(Result):
         lines = {"sample": list(map(as_data, self.sample)), "means": list(map(as_data, self.means))}
         return asdict(self) | lines
 
-    def _tables(self) -> list[Table]:
+    def _tables(self) -> list[Section]:
         header = ("quantity", "exact", "bound", "source")
         equal, antipodal = self.pair_counts
         return [
-            Table(
+            Section(
                 f"This sample: d={self.d}, n={self.n:,}, k={self.k}",
                 header,
                 list(map(_row, self.sample)),
                 f"Ordered pairs of suffixes: {equal:,} equal, {antipodal:,} antipodal.",
             ),
-            Table(
+            Section(
                 "Means over uniform samples of this size",
                 header,
                 list(map(_row, self.means)),

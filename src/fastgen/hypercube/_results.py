@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from fastgen._util.display import Result, Table
+from fastgen._util.display import Result, Section
 
 V = TypeVar("V", covariant=True)
 
@@ -26,8 +26,8 @@ class Risks(Result, Generic[V]):
     def __iter__(self) -> Iterator[V]:
         return iter((self.train, self.antipodal, self.population))
 
-    def _tables(self) -> list[Table]:
-        return [Table("Risks", (), list(vars(self).items()))]
+    def _tables(self) -> list[Section]:
+        return [Section("Risks", (), list(vars(self).items()))]
 
 
 @dataclass(frozen=True, repr=False, init=False)
@@ -43,5 +43,5 @@ class PairCounts(Result):
     def __iter__(self) -> Iterator[int]:
         return iter((self.equal, self.antipodal))
 
-    def _tables(self) -> list[Table]:
-        return [Table("Ordered pairs of suffixes", (), list(vars(self).items()))]
+    def _tables(self) -> list[Section]:
+        return [Section("Ordered pairs of suffixes", (), list(vars(self).items()))]

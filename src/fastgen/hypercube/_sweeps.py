@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fastgen._util.arguments import failure_probability, listed, whole
 from fastgen._util.arrays import Floats
-from fastgen._util.display import Result, Table, outward
+from fastgen._util.display import Result, Section, outward
 from fastgen._util.parallel import Workers
 from fastgen._util.progress import progress_bar
 from fastgen._util.streams import RngLike, draw_seed, generator
@@ -120,7 +120,7 @@ class Convergence(Result):
     high: Floats | None
     delta: float
 
-    def _tables(self) -> list[Table]:
+    def _tables(self) -> list[Section]:
         columns: dict[str, Any] = {
             name: v for name, v in vars(self).items() if isinstance(v, np.ndarray)
         }
@@ -132,7 +132,7 @@ class Convergence(Result):
                 )
         rows = list(zip(*columns.values(), strict=True))
         return [
-            Table("Expected supremum of |L_D - L_S| (Definition 4.1)", list(columns), rows, note)
+            Section("Expected supremum of |L_D - L_S| (Definition 4.1)", list(columns), rows, note)
         ]
 
 

@@ -1,22 +1,20 @@
 """The bounds of the paper's section 5, and sharper ones. Here N = 4^d and p = 2^−k.
 
-d, n and k are whole numbers, which broadcast. Upper bounds are rounded up and lower bounds down,
-so rounding never makes one false. A vacuous bound is returned as it is. `log=True` gives natural
-logarithms, and −inf for a bound that is not positive. docs/corrections.md lists where the paper's
-statements had to be changed.
+Upper bounds are rounded up and lower bounds down, so rounding never makes one false. A vacuous
+bound is returned as it is. Bounds on means assume n independent points, uniform on {0,1}^(2d).
+docs/corrections.md lists where the paper's statements had to be changed.
 """
 
-import math
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from fastgen._native.expectations import Wide, power_of_two, wide
-from fastgen._util.arguments import whole
-from fastgen.hypercube._broadcast import DOWN, UP, broadcast, checked
-from fastgen.hypercube._expected_risks import mean_risk, mean_train_risk
+from fastgen._native.expectations import Formula, risk_bounds, sharp_upper
+from fastgen._util.arguments import flag, whole
+from fastgen._util.broadcasting import integers
 from fastgen.hypercube._results import Risks
-from fastgen.hypercube._sharp_bounds import supremum_lower, supremum_upper
+from fastgen.hypercube._sizes import at_each, checked, evaluate
 
 if TYPE_CHECKING:
     from fastgen.hypercube import Sample
@@ -32,30 +30,29 @@ __all__ = [
     "risks_from_counts",
 ]
 
-# The float above ln 2; math.log(2) is the one below.
-_MASSART = wide(math.nextafter(math.log(2), 1)).sqrt() * 2
 
+def risks(S: "Sample", k: Any, *, log: bool = False, workers: int | None = None) -> Risks[float]:
+    """Upper bounds on the surrogate's risks, which hold for every sample.
 
-def _per_point(count: int, d: int) -> Wide:
-    return power_of_two(-2 * d) * count
+    Parameters
+    ----------
+    S : Sample
+    k : int or collection of int
+        How many leading coordinates the surrogate redraws, or which coordinates.
+    log : bool
+        Return natural logarithms.
+    workers : int, optional
+        The most threads to use.
 
+    Returns
+    -------
+    Risks
+        p(1 − p)·antipodal/n, p·equal/n and n/N, from `S.pair_counts(k)`, with N = 4^d and p = 2^−k.
+        The first is false as printed at k = 2d, where the exact value is returned.
 
-def _lemma_5_5(d: int, n: int, k: int, equal: Wide, antipodal: Wide, log: bool) -> list[float]:
-    """The three bounds, from the pair counts or their means, each divided by n."""
-    p = power_of_two(-k)
-    train = mean_risk(d, n) if k == 2 * d else p * (1 - p) * antipodal
-    return [bound.rounded(UP, log) for bound in (train, p * equal, _per_point(n, d))]
-
-
-def _lemma_5_6(d: int, n: int, k: int) -> Wide:
-    return _MASSART * wide(n * ((2 * d - k) * n + 1)).sqrt() * power_of_two(-k)
-
-
-def risks(S: "Sample", k: int, *, log: bool = False, workers: int | None = None) -> Risks[float]:
-    """Lemma 5.5 (17): upper bounds on the surrogate's risks for this sample.
-
-    They are p(1 − p)·antipodal/n, p·equal/n and n/N, from `S.pair_counts(k)`. The first is false as
-    printed at k = 2d, where the exact value is returned.
+    References
+    ----------
+    Lemma 5.5 (17) of Negrea, Dziugaite and Roy, arXiv 1912.04265v1.
 
     Examples
     --------
@@ -72,7 +69,19 @@ def risks(S: "Sample", k: int, *, log: bool = False, workers: int | None = None)
 def risks_from_counts(
     d: int, n: int, k: int, equal: int, antipodal: int, *, log: bool = False
 ) -> Risks[float]:
-    """`risks`, from the ordered pairs of points whose suffixes are `equal` and `antipodal`.
+    """`risks`, from a sample's pair counts.
+
+    Parameters
+    ----------
+    d, n, k : int
+    equal, antipodal : int
+        The ordered pairs of points, i = j included, whose suffixes are equal and complementary.
+    log : bool
+        Return natural logarithms.
+
+    Returns
+    -------
+    Risks
 
     Examples
     --------
@@ -82,105 +91,189 @@ def risks_from_counts(
     d, n, k = checked(d, n, k)
     equal = whole("equal", equal, n, n * n)
     antipodal = whole("antipodal", antipodal, 0, equal)
-    return Risks(*_lemma_5_5(d, n, k, wide(equal) / n, wide(antipodal) / n, log))
+    return Risks(*risk_bounds(flag("log", log), d, n, k, equal, antipodal))
 
 
 def expected_risks(d: ArrayLike, n: ArrayLike, k: ArrayLike, *, log: bool = False) -> Risks[Any]:
-    """Lemma 5.5 (18): upper bounds on the means of the surrogate's risks.
+    """Upper bounds on the means of the surrogate's risks over uniform samples.
 
-    They are (n − 1)(1 − p)/N, p + (n − 1)/N and n/N. The first is false as printed at k = 2d, where
-    the exact value is returned.
+    Parameters
+    ----------
+    d, n, k : array_like
+        Whole numbers, which broadcast.
+    log : bool
+        Return natural logarithms.
+
+    Returns
+    -------
+    Risks
+        (n − 1)(1 − p)/N, p + (n − 1)/N and n/N, with N = 4^d and p = 2^−k. The first is false as
+        printed at k = 2d, where the exact value is returned.
+
+    References
+    ----------
+    Lemma 5.5 (18) of Negrea, Dziugaite and Roy, arXiv 1912.04265v1.
 
     Examples
     --------
     >>> tuple(expected_risks(2, 3, 1))
     (0.0625, 0.625, 0.1875)
     """
-
-    def at(d: int, n: int, k: int) -> list[float]:
-        others = power_of_two(k - 2 * d) * (n - 1)
-        return _lemma_5_5(d, n, k, others + 1, others, log)
-
-    return Risks(*broadcast(at, d, n, k, outputs=3))
+    return Risks(*evaluate(Formula.MEAN_RISK_BOUNDS, d, n, k, log))
 
 
 def interpolator_risk(d: ArrayLike, n: ArrayLike, *, log: bool = False) -> Any:
-    """Lemma 5.3: every interpolator's risk is at most n/N.
+    """An upper bound on the risk, on the uniform cube, of every interpolator of n points.
+
+    Parameters
+    ----------
+    d, n : array_like
+        Whole numbers, which broadcast.
+    log : bool
+        Return natural logarithms.
+
+    Returns
+    -------
+    float or ndarray
+        n/4^d.
+
+    References
+    ----------
+    Lemma 5.3 of Negrea, Dziugaite and Roy, arXiv 1912.04265v1.
 
     Examples
     --------
     >>> interpolator_risk(2, 4)
     0.25
     """
-    return broadcast(lambda d, n, _: _per_point(n, d).rounded(UP, log), d, n, 0)
+    return evaluate(Formula.INTERPOLATOR_RISK, d, n, 0, log)
 
 
 def antipodal_pair(d: ArrayLike, n: ArrayLike, *, log: bool = False) -> Any:
-    """Lemma A.1: a sample holds an antipodal pair with probability at most C(n, 2)/N.
+    """An upper bound on the chance that a uniform sample holds a point and its antipode.
+
+    Parameters
+    ----------
+    d, n : array_like
+        Whole numbers, which broadcast.
+    log : bool
+        Return natural logarithms.
+
+    Returns
+    -------
+    float or ndarray
+        C(n, 2)/4^d.
+
+    References
+    ----------
+    Lemma A.1 of Negrea, Dziugaite and Roy, arXiv 1912.04265v1.
 
     Examples
     --------
     >>> antipodal_pair(2, 4)
     0.375
     """
-    return broadcast(lambda d, n, _: _per_point(math.comb(n, 2), d).rounded(UP, log), d, n, 0)
+    return evaluate(Formula.PAIR_BOUND, d, n, 0, log)
 
 
 def deviation_lower(
     d: ArrayLike, n: ArrayLike, k: ArrayLike = 0, *, sharp: bool = False, log: bool = False
 ) -> Any:
-    """Theorem 5.4 (27): E sup |L_D − L_S| over the interpolators is at least 1 − C(n + 1, 2)/N.
+    """A lower bound on E sup |L_D − L_S| over the interpolators, for uniform samples.
 
-    `sharp=True` gives (p − 2/N)(1 − 2/N)^(n−1) + (1 − 1/N)^(n−1)/N, which is at least
-    1 − (2n − 1)/N at k = 0. It also covers the surrogate class at any k, and is 0 at k = 2d.
+    Parameters
+    ----------
+    d, n, k : array_like
+        Whole numbers, which broadcast. A k above 0 means the surrogates, and needs `sharp=True`.
+    sharp : bool
+        Use fastgen's bound from docs/proofs.md, which is not in the paper.
+    log : bool
+        Return natural logarithms, and −inf for a bound that is not positive.
+
+    Returns
+    -------
+    float or ndarray
+        1 − C(n + 1, 2)/N, with N = 4^d. The sharp bound is (2^−k − 2/N)(1 − 2/N)^(n−1) +
+        (1 − 1/N)^(n−1)/N, which is at least 1 − (2n − 1)/N at k = 0. At k = 2d it is 0.
+
+    References
+    ----------
+    Theorem 5.4 and (27) of Negrea, Dziugaite and Roy, arXiv 1912.04265v1.
 
     Examples
     --------
     >>> deviation_lower(2, 4), round(deviation_lower(2, 4, sharp=True), 4)
     (0.375, 0.6377)
     """
-
-    def at(d: int, n: int, k: int) -> float:
-        if k and not sharp:
-            raise ValueError(f"Theorem 5.4 covers only k=0; pass sharp=True for k={k}")
-        printed = -math.inf if k else (1 - _per_point(math.comb(n + 1, 2), d)).rounded(DOWN, log)
-        return max(printed, supremum_lower(d, n, k).rounded(DOWN, log)) if sharp else printed
-
-    return broadcast(at, d, n, k)
+    if flag("sharp", sharp):
+        return evaluate(Formula.SHARP_DEVIATION_LOWER, d, n, k, log)
+    if largest := integers("k", k).max(initial=0):
+        raise ValueError(f"Theorem 5.4 covers only k=0; pass sharp=True for k={largest}")
+    return evaluate(Formula.DEVIATION_LOWER, d, n, k, log)
 
 
 def deviation_upper(
     d: ArrayLike, n: ArrayLike, k: ArrayLike, *, sharp: bool = False, log: bool = False
 ) -> Any:
-    """Lemma 5.6: E sup |L_D − L_S| over the surrogates is at most 2p·√(ln 2·n((2d − k)n + 1)).
+    """An upper bound on E sup |L_D − L_S| over the surrogates, for uniform samples.
 
-    `sharp=True` gives the least of the three bounds in docs/proofs.md. It is at most √p for any n.
+    Parameters
+    ----------
+    d, n, k : array_like
+        Whole numbers, which broadcast.
+    sharp : bool
+        Use the least of fastgen's three bounds from docs/proofs.md, which are not in the paper.
+    log : bool
+        Return natural logarithms.
+
+    Returns
+    -------
+    float or ndarray
+        2p·√(ln 2·n((2d − k)n + 1)), with p = 2^−k. The sharp bound is at most √p for any n.
+
+    References
+    ----------
+    Lemma 5.6 of Negrea, Dziugaite and Roy, arXiv 1912.04265v1.
 
     Examples
     --------
     >>> round(deviation_upper(10, 100, 8), 2), round(deviation_upper(10, 100, 8, sharp=True), 4)
     (2.25, 0.0077)
     """
-    bound = supremum_upper if sharp else _lemma_5_6
-    return broadcast(lambda d, n, k: bound(d, n, k).rounded(UP, log), d, n, k)
+    if flag("sharp", sharp):
+        return at_each(partial(sharp_upper, False, flag("log", log)), d, n, k)
+    return evaluate(Formula.DEVIATION_UPPER, d, n, k, log)
 
 
 def generalization(
     d: ArrayLike, n: ArrayLike, k: ArrayLike, *, sharp: bool = False, log: bool = False
 ) -> Any:
-    """Theorem 5.7: the interpolator's E[L_D − L_S] is at most (n − 1)/N + `deviation_upper`.
+    """An upper bound on the interpolator's mean gap E[L_D − L_S], for uniform samples.
 
-    `sharp=True` adds the exact E L_S(Q) to the sharp `deviation_upper`.
+    Parameters
+    ----------
+    d, n, k : array_like
+        Whole numbers, which broadcast. The bound goes through the surrogate at this k.
+    sharp : bool
+        Use fastgen's bound from docs/proofs.md, which is not in the paper.
+    log : bool
+        Return natural logarithms.
+
+    Returns
+    -------
+    float or ndarray
+        (n − 1)/4^d + `deviation_upper`. The sharp bound is the surrogate's exact mean training risk
+        plus the sharp `deviation_upper`.
+
+    References
+    ----------
+    Theorem 5.7 of Negrea, Dziugaite and Roy, arXiv 1912.04265v1.
 
     Examples
     --------
     >>> f"{generalization(32, 1000, 20):.3g}, {generalization(32, 1000, 20, sharp=True):.3g}"
     '0.0105, 9.54e-07'
     """
-
-    def at(d: int, n: int, k: int) -> float:
-        if sharp:
-            return (mean_train_risk(d, n, k) + supremum_upper(d, n, k)).rounded(UP, log)
-        return (_per_point(n - 1, d) + _lemma_5_6(d, n, k)).rounded(UP, log)
-
-    return broadcast(at, d, n, k)
+    if flag("sharp", sharp):
+        return at_each(partial(sharp_upper, True, flag("log", log)), d, n, k)
+    return evaluate(Formula.GENERALIZATION, d, n, k, log)
