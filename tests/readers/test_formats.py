@@ -15,7 +15,7 @@ import pytest
 from result_files import by_id, json_lines
 
 from fastgen import read_results
-from fastgen._evaluation.readers import _csv, _files, _json, _json_records, _sheet
+from fastgen._evaluation.readers import _csv, _files, _json, _sheet
 
 CLEAN = "id,a,b\n7,1,0.5\n007,0,0.25\nx,1,1\n"
 SCORES = {"a": {"7": 1.0, "007": 0, "x": 1}, "b": {"7": 0.5, "007": 0.25, "x": 1}}
@@ -149,7 +149,7 @@ def test_a_byte_past_the_first_lines_that_is_not_utf8(write):
 
 
 def test_json_types_may_change_after_many_blocks(write, monkeypatch):
-    monkeypatch.setattr(_json_records, "BLOCK", 1000)
+    monkeypatch.setattr(_files, "BLOCK", 1000)
     records = [{"id": i, "scores": {"a": i % 2 == 0, "b": 1}} for i in range(1500)]
     records += [{"id": "007", "scores": {"a": 0.5, "b": float("nan")}}, {"id": 7.5}]
     found = by_id(read_results(write("r.jsonl", json_lines(records))))
@@ -172,9 +172,15 @@ def test_json_may_be_cut_into_blocks_anywhere(monkeypatch, indent):
         assert document.read(shape) == {"a": value["a"], "c": 1e22}
 
 
-def test_rows_across_csv_blocks(write, monkeypatch):
+@pytest.mark.parametrize("unquoted", [0, 150, 300])
+def test_rows_across_csv_blocks(write, monkeypatch, unquoted):
     monkeypatch.setattr(_csv, "MOST_ROW", 256)
-    text = "id,prompt,a\n" + "".join(f'{i},"two\nlines",{i % 2}\n' for i in range(300))
+    monkeypatch.setattr(_csv, "SECONDS_PER_BYTE", 1)
+    monkeypatch.setattr(_files, "BLOCK", 100)
+    prompts = ["one line"] * unquoted + ['"two\nlines"'] * (300 - unquoted)
+    text = "id,prompt,a\n" + "".join(f"{i},{p},{i % 2}\n" for i, p in enumerate(prompts))
+    with pytest.raises(ValueError, match="row 302: 'The end' has 1 cells"):
+        read_results(write("r.csv", text + "The end\n"))
     assert by_id(read_results(write("r.csv", text))) == {"a": {i: i % 2 for i in range(300)}}
     with pytest.raises(ValueError, match="row 302, column 'a'"):
         read_results(write("r.csv", text + "300,x,oops\n"))

@@ -124,6 +124,11 @@ def test_two_filters_are_not_mixed():
         read_results(table, where={"rule": "x"})
 
 
+def test_leaving_rows_out_keeps_each_score_with_its_id():
+    table = {"id": list("bab"), "split": ["dev", "test", "test"], "m": [0.5, 1, 0]}
+    assert by_id(read_results(table, where={"split": "test"})) == {"m": {"a": 1, "b": 0}}
+
+
 def test_rows_left_out_need_no_scores():
     table = {"id": [1, 1], "metric": ["acc", "text"], "score": ["1", "hello"]}
     assert by_id(read_results(table, where={"metric": "acc"})) == {"model": {1: 1}}

@@ -5,13 +5,14 @@ runs, which keeps `fastgen --help` quick.
 """
 
 import argparse
+import errno
 import io
 import os
 import sys
 from collections.abc import Sequence
 
 import fastgen
-from fastgen.cli import _hypercube, _regression
+from fastgen.cli import _evaluation, _hypercube, _regression
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -20,7 +21,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"fastgen {fastgen.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (_hypercube, _regression):
+    for module in (_evaluation, _hypercube, _regression):
         module.add_commands(commands)
     return parser
 
@@ -28,7 +29,9 @@ def _parser() -> argparse.ArgumentParser:
 def _print(text: str) -> None:
     try:
         print(text, flush=True)
-    except BrokenPipeError:
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows reports the latter.
+            raise
         # The reader, such as `head`, has seen enough. Python would flush again on exit, and fail.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from fastgen._util.arrays import Floats
 from fastgen._util.tables import is_missing
@@ -58,6 +59,18 @@ def text_array(values: Iterable[Any]) -> Any:
     return pa.array([as_text(value) or None for value in values], pa.string())
 
 
+def digits_of(text: Any) -> tuple[NDArray[np.int64], NDArray[np.uint8]] | None:
+    """If an array of large strings has only digits: where each cell starts, and their values."""
+    if text.null_count or not len(text):
+        return None
+    _, offsets, characters = text.buffers()
+    starts = np.frombuffer(offsets, np.int64, len(text) + 1, 8 * text.offset)
+    digits = np.frombuffer(characters or b"", np.uint8)[starts[0] : starts[-1]]
+    if not len(digits) or not all(48 <= d.min() <= d.max() <= 57 for d in (digits[:64], digits)):
+        return None
+    return starts - starts[0] if starts[0] else starts, digits - np.uint8(48)
+
+
 def is_blank(text: str) -> bool:
     return math.isnan(_WORDS.get(text.strip().lower(), 0))
 
@@ -92,7 +105,11 @@ def parse_scores(cells: Any, decimal_comma: bool) -> tuple[Floats, bool]:
         return _floats(cells), False
     if pa.types.is_nested(kind):
         return np.full(len(cells), math.inf), False
-    text = pc.cast(cells, pa.string())
+    text = pc.cast(cells, pa.large_string())
+    # Most tables hold only 0 and 1, which need no parser.
+    found = digits_of(text)
+    if found and len(found[1]) == len(text) and np.diff(found[0]).all():
+        return found[1].astype(np.float64), False
     if not (decimal_comma and kind in (pa.string(), pa.large_string())):
         try:
             _floats(text[:64])  # Arrow is slow to fail on a whole column of words.

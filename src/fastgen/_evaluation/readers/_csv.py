@@ -2,16 +2,18 @@
 
 import csv
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import islice, takewhile
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv
 
 from fastgen._evaluation.readers._cells import RawTable, head_rows, looks_like_a_score
-from fastgen._evaluation.readers._files import File
+from fastgen._evaluation.readers._files import SECONDS_PER_BYTE, File, blocks_of_lines
 from fastgen._evaluation.readers._layout import is_id_or_model
+from fastgen._util.parallel import map_kernel
 
 # The earlier wins a tie: a file of semicolons may have as many decimal commas.
 _SEPARATORS = "\t;,|"
@@ -75,59 +77,104 @@ def _find_header(rows: list[Row], width: int) -> int:
     return next(named, full[0] if full else 0)
 
 
-def _batches(
-    file: File, start: int, separator: str, width: int, first_row: int, columns: Sequence[int]
-) -> Iterator[list[Any]]:
-    uneven = []
+class _UnevenRow(Exception):
+    """Holds Arrow's account of a row with too few cells or too many."""
 
-    def skip_if_blank(row: Any) -> str:
-        if not row.text.replace(separator, "").strip():
-            return "skip"
-        uneven.append(row)
-        return "error"
 
-    names = [str(j) for j in columns]
-    with file.blamed(), file.arrow() as raw:
-        if start == raw.size():
-            return
+class _Body:
+    """The rows below the header, which start at byte `start` and are numbered from `first_row`."""
+
+    def __init__(self, file: File, start: int, first_row: int, separator: str, width: int) -> None:
+        self._file, self._start, self._first_row = file, start, first_row
+        self._separator, self._width = separator, width
+
+    def _parse(self, source: Any, columns: Sequence[int], has_quotes: bool) -> Iterator[Any]:
+        uneven = []
+
+        def skip_if_blank(row: Any) -> str:
+            if not row.text.replace(self._separator, "").strip():
+                return "skip"
+            uneven.append(row)
+            return "error"
+
+        names = [str(j) for j in columns]
+        settings = (
+            pyarrow.csv.ReadOptions(
+                column_names=list(map(str, range(self._width))),
+                block_size=MOST_ROW if has_quotes else source.size() + 1,
+                use_threads=False,
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=self._separator,
+                newlines_in_values=has_quotes,
+                ignore_empty_lines=False,
+                invalid_row_handler=skip_if_blank,
+            ),
+            pyarrow.csv.ConvertOptions(
+                include_columns=names,
+                column_types=dict.fromkeys(names, pa.large_string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
         try:
-            reader = pyarrow.csv.open_csv(
-                raw.get_stream(start, raw.size() - start),
-                pyarrow.csv.ReadOptions(
-                    column_names=list(map(str, range(width))),
-                    block_size=MOST_ROW,
-                    use_threads=False,
-                ),
-                pyarrow.csv.ParseOptions(
-                    delimiter=separator,
-                    newlines_in_values=True,
-                    ignore_empty_lines=False,
-                    invalid_row_handler=skip_if_blank,
-                ),
-                pyarrow.csv.ConvertOptions(
-                    include_columns=names,
-                    column_types=dict.fromkeys(names, pa.large_string()),
-                    null_values=[""],
-                    strings_can_be_null=True,
-                ),
-            )
-            for blocks, batch in enumerate(reader, 1):
-                yield batch.columns
-                file.reached_byte(blocks * MOST_ROW)
+            if has_quotes:
+                yield from pyarrow.csv.open_csv(source, *settings)
+            else:
+                yield from pyarrow.csv.read_csv(source, *settings).to_batches()
         except pa.ArrowInvalid as error:
             if uneven:
-                row = uneven[0]
-                raise ValueError(
-                    f"{file.name}, row {first_row + row.number - 1:,}: {row.text[:80]!r} has "
-                    f"{row.actual_columns} cells, where most rows have {width}. Remove it if it is "
-                    f"a note, or put quotes around cells that hold {separator!r}"
-                ) from None
+                raise _UnevenRow(uneven[0]) from None
             if "straddl" in str(error):
                 raise ValueError(
-                    f"{file.name} has a quote that is never closed, or a row over the limit of "
-                    f"{MOST_ROW >> 20} MiB; JSON Lines and Parquet take longer rows"
+                    f"{self._file.name} has a quote that is never closed, or a row over the limit "
+                    f"of {MOST_ROW >> 20} MiB; JSON Lines and Parquet take longer rows"
                 ) from None
             raise
+
+    def _parts(self, columns: Sequence[int]) -> Iterator[tuple[int, Iterable[Any]]]:
+        """Where each part of the file starts, and its batches.
+
+        Up to the first quote, every line is a row, so blocks of lines are parsed side by side.
+        """
+
+        def parse(block: bytes) -> tuple[int, list[Any]]:
+            return len(block), list(self._parse(pa.BufferReader(block), columns, False))
+
+        at, size = self._start, self._file.local.stat().st_size
+        with self._file.local.open("rb") as raw:
+            raw.seek(at)
+            blocks = takewhile(
+                lambda block: b'"' not in block and block.endswith(b"\n"),
+                blocks_of_lines(raw, MOST_ROW),
+            )
+            seconds = size * SECONDS_PER_BYTE
+            with closing(map_kernel(parse, blocks, seconds, None)) as parsed:
+                for length, batches in parsed:
+                    yield at, batches
+                    at += length
+        if at < size:
+            with self._file.arrow() as raw:
+                yield at, self._parse(raw.get_stream(at, size - at), columns, True)
+
+    def batches(self, columns: Sequence[int]) -> Iterator[list[Any]]:
+        rows = part_start = 0
+        try:
+            with self._file.blamed():
+                for at, batches in self._parts(columns):
+                    for blocks, batch in enumerate(batches, 1):
+                        yield batch.columns
+                        rows += len(batch)
+                        self._file.reached_byte(at + blocks * MOST_ROW)
+                    part_start = rows
+        except _UnevenRow as error:
+            row = error.args[0]
+            raise ValueError(
+                f"{self._file.name}, row {self._first_row + part_start + row.number - 1:,}: "
+                f"{row.text[:80]!r} has {row.actual_columns} cells, where most rows have "
+                f"{self._width}. Remove it if it is a note, or put quotes around cells that hold "
+                f"{self._separator!r}"
+            ) from None
 
 
 def open_csv(file: File) -> RawTable:
@@ -158,6 +205,6 @@ def open_csv(file: File) -> RawTable:
         file.name,
         (header + [""] * width)[:width],
         [[row[j] for row in body] for j in range(width)],
-        lambda columns: _batches(file, start, separator, width, at + 2, columns),
+        _Body(file, start, at + 2, separator, width).batches,
         first_row=at + 2,
     )

@@ -21,6 +21,7 @@ MOST_BYTES = 64 << 30
 MOST_EXPANSION, FREE_EXPANSION = 200, 256 << 20
 MOST_RECORD = 256 << 20
 BLOCK = 1 << 20
+SECONDS_PER_BYTE = 4e-9
 
 _GZIP, PARQUET, ZIP = b"\x1f\x8b", b"PAR1", b"PK\x03\x04"
 
@@ -32,6 +33,12 @@ def require_modest_expansion(name: str, packed: int, unpacked: int) -> None:
             f"times its size, or {MOST_BYTES >> 30} GiB in all; if you trust it, save it "
             "uncompressed"
         )
+
+
+def blocks_of_lines(raw: IO[bytes], longest: int) -> Iterator[bytes]:
+    """Blocks that end with a line, unless the file ends or the line is `longest` bytes over."""
+    while block := raw.read(2 * BLOCK) + raw.readline(longest):
+        yield block
 
 
 class File:

@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.json
 
 from fastgen._evaluation.readers._cells import RawTable, as_text, text_array
-from fastgen._evaluation.readers._files import BLOCK, MOST_RECORD, File
+from fastgen._evaluation.readers._files import MOST_RECORD, SECONDS_PER_BYTE, File, blocks_of_lines
 from fastgen._evaluation.readers._json import records_in
 from fastgen._evaluation.readers._parquet import flattened
+from fastgen._util.parallel import map_kernel
 
 # The keys that lead to a value within nested objects.
 Path = tuple[str, ...]
@@ -44,12 +45,20 @@ def _fields(types: dict[Path, Any]) -> list[tuple[str, Any]]:
 def _typed_batches(file: File, types: dict[Path, Any]) -> Iterator[list[Any]]:
     """Arrow's parser is the fast one, but needs a record on each line and a type for each key."""
     parsing = pyarrow.json.ParseOptions(pa.schema(_fields(types)), False, "ignore")
-    with file.local.open("rb") as raw:
-        while block := raw.read(4 * BLOCK) + raw.readline(MOST_RECORD):
-            reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1)
-            table = flattened(pyarrow.json.read_json(pa.BufferReader(block), reading, parsing))
-            table.validate(full=True)
-            yield [table[".".join(path)].combine_chunks() for path in types]
+
+    def parse(block: bytes) -> list[Any]:
+        reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1)
+        table = flattened(pyarrow.json.read_json(pa.BufferReader(block), reading, parsing))
+        table.validate(full=True)
+        return [table[".".join(path)].combine_chunks() for path in types]
+
+    seconds = file.local.stat().st_size * SECONDS_PER_BYTE
+    with (
+        file.local.open("rb") as raw,
+        closing(map_kernel(parse, blocks_of_lines(raw, MOST_RECORD), seconds, None)) as batches,
+    ):
+        for batch in batches:
+            yield batch
             file.reached_byte(raw.tell())
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from fastgen._evaluation.readers._cells import digits_of
 from fastgen._util.parallel import map_tasks
 
 Codes = NDArray[np.integer[Any]]
@@ -20,7 +21,8 @@ _QUICKLY_HASHED = 1_000_000
 class Labels(NamedTuple):
     """Row i has the label `values[codes[i]]`. `values` is an Arrow array, distinct and all used.
 
-    It holds integers if every label is one, written plainly, and else text. A blank is "".
+    The values stand in order of first appearance, so distinct rows have the codes 0, 1, 2, ...
+    `values` holds integers if every label is one, written plainly, and else text. A blank is "".
     """
 
     codes: Codes
@@ -40,11 +42,8 @@ class Labels(NamedTuple):
         return found.to_numpy(zero_copy_only=False)[self.codes] if found.true_count else None
 
     def select(self, rows: NDArray[Any]) -> "Labels":
-        codes = self.codes[rows]
-        used = np.zeros(len(self.values), bool)
-        used[codes] = True
-        values = _plain_integers(self.values.filter(pa.array(used)))
-        return Labels((np.cumsum(used) - 1)[codes], values)
+        codes, used = _encode(pa.array(self.codes[rows]))
+        return Labels(codes, _plain_integers(self.values.take(used)))
 
 
 def constant(label: str, rows: int) -> Labels:
@@ -53,14 +52,14 @@ def constant(label: str, rows: int) -> Labels:
 
 def _plain_integers(cells: Any) -> Any:
     """Text as integers if that loses nothing, as it would for "007"."""
-    if pa.types.is_integer(cells.type) or not all(
-        pc.all(pc.ascii_is_decimal(part)).as_py() for part in (cells[:1], cells)
-    ):
+    if pa.types.is_integer(cells.type) or not (found := digits_of(cells)):
         return cells
-    lengths = pc.binary_length(cells)
-    padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(lengths, 1))
-    is_plain = not padded.true_count and pc.max(lengths).as_py() <= 18
-    return pc.cast(cells, pa.int64()) if is_plain else cells
+    starts, digits = found
+    lengths = np.diff(starts)
+    if not 1 <= lengths.min() <= lengths.max() <= 18:
+        return cells
+    is_padded = (lengths[digits[starts[:-1]] == 0] > 1).any()
+    return cells if is_padded else pc.cast(cells, pa.int64())
 
 
 def _hashed(cells: Any) -> Labels:
@@ -85,10 +84,11 @@ def _encode(cells: Any) -> Labels:
     if period and cells[period:].equals(cells[:-period]):
         codes, values = _encode(cells[:period])
         return Labels(np.tile(codes, -(-n // period))[:n], values)
+    cells = _plain_integers(cells)
     if not pa.types.is_integer(cells.type):
         cells = _plain_integers(pc.utf8_trim_whitespace(cells))
     if pa.types.is_integer(cells.type) and pc.all(pc.less(cells[:-1], cells[1:])).as_py():
-        return Labels(np.arange(n), cells)
+        return Labels(np.arange(n, dtype=np.int32), cells)
     return _hashed(cells)
 
 
@@ -119,7 +119,9 @@ def distinct(columns: Sequence[Labels]) -> tuple[Codes, list[Labels]]:
     """The codes of `combine`, and the columns cut down to one row for each code."""
     codes, count = combine(columns)
     if len(columns) == 1:
-        return codes, [Labels(np.arange(count), columns[0].values)]
+        return codes, [
+            Labels(codes if count == len(codes) else np.arange(count), columns[0].values)
+        ]
     rows = np.empty(count, np.intp)
     rows[codes] = np.arange(len(codes))
     return codes, [Labels(column.codes[rows], column.values) for column in columns]
@@ -128,7 +130,8 @@ def distinct(columns: Sequence[Labels]) -> tuple[Codes, list[Labels]]:
 def as_array(columns: Sequence[Labels]) -> NDArray[Any]:
     """The label of each row: one column's own, or a tuple of text for several."""
     if len(columns) == 1:
-        labels: NDArray[Any] = columns[0].values.to_numpy(zero_copy_only=False)[columns[0].codes]
-        return labels
+        codes, values = columns[0]
+        labels: NDArray[Any] = values.to_numpy(zero_copy_only=False)
+        return labels if len(labels) == len(codes) else labels[codes]
     texts = [np.array(column.texts(), object)[column.codes] for column in columns]
     return np.fromiter((row for row in zip(*texts, strict=True)), object, len(texts[0]))

@@ -50,7 +50,7 @@ def _join_keys(sheets: Sequence[Sheet], options: Options) -> tuple[list[Key], li
     """The ids of all the examples, and where each sheet's rows fall among them."""
     first = sheets[0]
     if len(sheets) == 1:
-        return first.keys, [np.arange(len(first.scores))]
+        return first.keys, [np.arange(len(first.scores), dtype=np.int32)]
     for sheet in sheets:
         if [key[2:] for key in sheet.keys] != [key[2:] for key in first.keys]:
             raise ValueError(
@@ -219,7 +219,7 @@ def merge(sheets: Sequence[Sheet], options: Options) -> Results:
     notes = [note for sheet in sheets for note in sheet.notes]
     keys, places = _join_keys(sheets, options)
     metric, higher_is_better = _metric(sheets, options, notes), _direction(sheets, options)
-    if not options.trust_ids:
+    if len(sheets) > 1 and not options.trust_ids:
         _require_same_questions(sheets, places, keys, options)
     names, scores = _scores(sheets, places, len(keys[0].labels.codes), options, notes)
     if (tries := max(sheet.tries for sheet in sheets)) > 1:

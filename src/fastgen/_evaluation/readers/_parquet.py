@@ -8,6 +8,7 @@ import pyarrow as pa
 from fastgen._evaluation.readers._cells import RawTable, as_text, head_rows
 from fastgen._evaluation.readers._files import BLOCK, File, require_modest_expansion
 from fastgen._evaluation.readers._sheet import require_modest_size
+from fastgen._util.parallel import available_threads
 
 _BATCH_CELLS = 1 << 19
 
@@ -26,7 +27,7 @@ def _opened(raw: Any) -> Any:
 
 
 def _tables(parquet: Any, rows: int, names: list[str] | None = None) -> Iterator[Any]:
-    for batch in parquet.iter_batches(rows, columns=names, use_threads=False):
+    for batch in parquet.iter_batches(rows, columns=names, use_threads=available_threads() > 1):
         yield flattened(pa.Table.from_batches([batch]))
 
 

@@ -83,7 +83,7 @@ def tabulate(source: str, keys: list[Key], models: Labels | list[str], scores: F
             table[is_empty] = np.nan
             return Sheet(source, names, keys, table.reshape(m, n).T)
     elif n == len(rows):
-        return Sheet(source, names, keys, scores.T)  # Codes count up in order of appearance.
+        return Sheet(source, names, keys, scores.T)
     else:
         cells, size = rows, n
     counts = np.bincount(cells, minlength=size)

@@ -30,6 +30,8 @@ class _Rows:
         cells: dict[int, list[Any]] = {j: [] for j in [*labelled, *layout.where]}
         blocks, wanted, done = [], [], 0
         for arrays in layout.table.batches(columns):
+            if not len(arrays[0]):
+                continue
             batch = dict(zip(columns, arrays, strict=True))
             for j, parts in cells.items():
                 parts.append(batch[j])
@@ -38,6 +40,8 @@ class _Rows:
             self._require_scores(batch, np.isinf(blocks[-1]), wanted[-1], done)
             done += len(arrays[0])
             require_modest_size(layout.table.name, done, len(layout.scores))
+        if not done:
+            raise ValueError(f"{layout.table.name} has no rows of results")
         self.scores: Floats = np.concatenate(blocks, axis=1)
         self.labels = {j: encode(parts) for j, parts in cells.items()}
         # Where each row stood in the table, once some have been dropped.
