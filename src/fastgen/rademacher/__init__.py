@@ -13,6 +13,7 @@ from fastgen.rademacher._classes import KernelBall, LinearBall, Stumps
 from fastgen.rademacher._closed_forms import frobenius, khintchine, massart, union_rule
 from fastgen.rademacher._complexity import estimate, exact
 from fastgen.rademacher._custom import FittedClassifier, FunctionClass
+from fastgen.rademacher._margin import MarginBound, margin_bound
 
 __all__ = [
     "Bound",
@@ -20,12 +21,14 @@ __all__ = [
     "FunctionClass",
     "KernelBall",
     "LinearBall",
+    "MarginBound",
     "Stumps",
     "bound",
     "estimate",
     "exact",
     "frobenius",
     "khintchine",
+    "margin_bound",
     "massart",
     "union_rule",
 ]

@@ -1,0 +1,211 @@
+"""A bound on a linear classifier's 0/1 error, from its training set. Proof: docs/rademacher.md."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastgen._util.arguments import small_failure_probability
+from fastgen._util.arrays import Floats
+from fastgen._util.display import Result, Section, assumptions, outward
+from fastgen._util.tables import InputTable
+from fastgen.concentration._subgaussian import subgaussian_radius
+from fastgen.rademacher._classes import nonempty_table
+from fastgen.rademacher._linear_inputs import LinearRule, read_rule, read_signs
+from fastgen.rademacher._real_search import row_extremes
+from fastgen.rademacher._search import cuts, unit_for
+
+_CACHED_CELLS = 1 << 16
+# The margin is chosen on at most this many examples, and then judged on all of them.
+_MOST_SORTED = 1 << 21
+# In units of the greatest feature and weight: squares below this may underflow, and an intercept
+# beyond its inverse decides every example alike.
+_TINY = 1e-150
+
+
+@dataclass(frozen=True, repr=False)
+class MarginBound(Result):
+    """With probability 1 - `delta`, the classifier's true 0/1 error is at most `value`.
+
+    Attributes
+    ----------
+    value : float
+        `margin_loss` + 2·`complexity` + `confidence_term`, or 1 if that is less. `float()` also
+        gives it.
+    training_error : float
+        The share of the examples that are misclassified, or within rounding of the boundary.
+    margin : float
+        The distance γ from the boundary that gave the least bound, in the units of X.
+    margin_loss : float
+        The mean ramp loss: 1 on the wrong side, falling to 0 at distance γ on the right side.
+    complexity : float
+        A bound on the Rad of that loss, over all linear classifiers.
+    confidence_term : float
+        The price of `delta`, and of choosing γ after seeing the data.
+    delta : float
+    n : int
+    """
+
+    value: float
+    training_error: float
+    margin: float
+    margin_loss: float
+    complexity: float
+    confidence_term: float
+    delta: float
+    n: int
+
+    def __float__(self) -> float:
+        return self.value
+
+    def _tables(self) -> list[Section]:
+        vacuous = ", which says nothing" * (self.value == 1)
+        title = f"Margin bound: true 0/1 error <= {outward(0, self.value)[1]}{vacuous}"
+        rows = [
+            ("training error", self.training_error),
+            ("margin", self.margin),
+            ("loss at that margin", self.margin_loss),
+            ("+ 2 Rad", 2 * self.complexity),
+            ("+ confidence term", self.confidence_term),
+        ]
+        assumed = (f"{self.n:,} i.i.d. rows", "features not selected or fitted on these rows")
+        note = f"{assumptions(self.delta, *assumed)} A held-out set with certify is tighter."
+        return [Section(title, (), rows, note)]
+
+
+class _Cloud(NamedTuple):
+    """The root mean square and the greatest of the examples' distances from a centre."""
+
+    typical: float
+    greatest: float
+
+
+def _cloud(squares: Floats, features: int) -> _Cloud:
+    lost = features * _TINY**2
+    return _Cloud(math.sqrt(squares.mean() + lost), math.sqrt(squares.max() + lost))
+
+
+def _measure(
+    table: InputTable, rule: LinearRule, signs: Any, unit: float
+) -> tuple[Floats, _Cloud, _Cloud]:
+    """In `unit`s: each signed distance from the boundary, and the clouds about 0 and the mean."""
+    weight_unit = unit_for(abs(rule.weights).max())
+    weights = rule.weights / weight_unit
+    exponent = 2 - math.frexp(unit)[1] - math.frexp(weight_unit)[1]
+    with np.errstate(over="ignore"):
+        intercept = np.clip(np.ldexp(rule.intercept, exponent), -1 / _TINY, 1 / _TINY)
+    scores, about_zero, about_mean = np.zeros((3, table.n))
+    mean = np.zeros(table.m)
+    for rows, columns, block in table.blocks(_CACHED_CELLS):
+        scaled = np.multiply(block, 1 / unit, dtype=np.float64)
+        scores[rows] += scaled @ weights[columns]
+        about_zero[rows] += np.einsum("ij,ij->i", scaled, scaled)
+        mean[columns] += np.full(len(scaled), 1 / table.n) @ scaled
+    for rows, columns, block in table.blocks(_CACHED_CELLS):
+        scaled = np.multiply(block, 1 / unit, dtype=np.float64)
+        scaled -= mean[columns]
+        about_mean[rows] += np.einsum("ij,ij->i", scaled, scaled)
+    # Weights of zero stay in the class if they are given any norm.
+    norm = max(float(np.linalg.norm(weights)), 1.0)
+    for rows in cuts(table.n, _CACHED_CELLS):
+        # Lower each distance by all that rounding could have added to it.
+        size = np.sqrt(about_zero[rows]) + abs(intercept) / norm + _TINY
+        rounding = (table.m + 4) * math.ulp(1.0) * size
+        scores[rows] = signs[rows] * (scores[rows] + intercept) / norm - rounding
+    return scores, _cloud(about_zero, table.m), _cloud(about_mean, table.m)
+
+
+def _complexity(margins: Floats, n: int, about_mean: _Cloud, about_zero: _Cloud | None) -> Floats:
+    """Bounds on Rad at each margin. `about_zero` is for a classifier with no intercept."""
+    root = math.sqrt(n)
+    intercepts = 8 * root * (about_mean.greatest / margins + 1) + 1
+    rad: Floats = about_mean.typical / margins / root + 1 / (8 * root)
+    rad += subgaussian_radius(0.5 / root, np.log(intercepts))
+    return rad if about_zero is None else np.minimum(rad, about_zero.typical / margins / root)
+
+
+def _best_margin(distances: Floats, about_mean: _Cloud, about_zero: _Cloud | None) -> float:
+    """The bound is concave in 1/γ between two examples' distances, so it is least at one."""
+    rising = np.sort(distances[:: -(-len(distances) // _MOST_SORTED)])
+    margins = rising[rising > _TINY]
+    if not len(margins):
+        return math.inf
+    # At the k-th margin, examples beyond it lose nothing, and those before it 1 - distance / γ.
+    losses = np.arange(len(rising) - len(margins), len(rising)) + 1 - margins.cumsum() / margins
+    rads = _complexity(margins, len(distances), about_mean, about_zero)
+    return float(margins[np.argmin(losses / len(rising) + 2 * rads)])
+
+
+def _confidence_term(n: int, delta: float) -> float:
+    """A union over two families of classes, each cut into `levels` by its expected Rad."""
+    level = math.log(2) - math.log(delta)
+    levels = math.ceil(math.sqrt(2 * n * (level + math.log(n) / 2)))
+    return 1 / levels + subgaussian_radius(1 / math.sqrt(n), level + math.log(levels))
+
+
+def margin_bound(
+    classifier_or_weights: Any,
+    X: Any,
+    y: Any,
+    delta: float = 0.05,
+    *,
+    intercept: float | None = None,
+) -> MarginBound:
+    """Bound the true 0/1 error of a linear classifier, from the examples that it was trained on.
+
+    The bound holds for all linear classifiers and all margins γ at once, so training and tuning on
+    these examples are paid for. It is the ramp loss at the best γ, plus about 2·r / (γ·√n) for
+    features at a typical distance r from their mean, plus terms near √(ln n / n). It needs no
+    bound on the features and does not depend on their number. A held-out set with
+    `fastgen.certify` gives a tighter bound.
+
+    Parameters
+    ----------
+    classifier_or_weights : fitted classifier, or array of shape (features,)
+        A two-class scikit-learn model with `coef_`, `intercept_` and `classes_`, or the weights w
+        of the rule sign(⟨w, x⟩ + intercept).
+    X : array, list of rows or DataFrame, shape (n, features)
+        I.i.d. examples. Features that were selected, standardised or learnt on these same rows are
+        not i.i.d.; fold a scaler into the weights, and pass the raw features.
+    y : array of shape (n,)
+        The classifier's labels. For plain weights, -1 and 1, or 0 and 1.
+    delta : float
+        The chance that the bound is false, below 0.5.
+    intercept : float, optional
+        For plain weights.
+
+    Returns
+    -------
+    MarginBound
+
+    References
+    ----------
+    docs/rademacher.md has the proof, from the core bound, contraction and the Frobenius bound.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastgen import rademacher
+    >>> y = np.arange(20_000) % 2
+    >>> X = np.random.default_rng(0).normal(size=(20_000, 2)) + 4 * y[:, None]
+    >>> round(rademacher.margin_bound([1, 1], X, y, intercept=-4).value, 2)
+    0.12
+    """
+    delta = small_failure_probability(delta)
+    table = nonempty_table("X", X)
+    table.require_distinct_index()
+    rule = read_rule(classifier_or_weights, intercept, table)
+    signs = read_signs(y, rule.classes, table)
+    lows, highs = row_extremes(table, None)
+    unit = unit_for(max(-lows.min(), highs.max()))
+    distances, about_zero, about_mean = _measure(table, rule, signs, unit)
+    clouds = about_mean, None if rule.intercept else about_zero
+
+    n, margin = table.n, _best_margin(distances, *clouds)
+    loss = 1 - float(np.clip(distances, 0, margin).mean()) / margin
+    rad = float(_complexity(np.array([margin]), n, *clouds)[0])
+    confidence = _confidence_term(n, delta)
+    value = min(loss + 2 * rad + confidence, 1.0)
+    error = int(np.count_nonzero(distances <= 0)) / n
+    return MarginBound(value, error, margin * unit, loss, rad, confidence, delta, n)
