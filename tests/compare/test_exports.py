@@ -26,10 +26,10 @@ def test_the_ranked_table():
     got = compare(TABLE[:, 3::-1], True, names=list("dcba"))
     assert got.title == "4 models on 400 examples: a is best"
     assert [row[:3] + row[5:] for row in cells(got)] == [
-        ["1", "a", "0.95", "1", "yes"],
-        ["2=", "b", "0.75", "2–3"],
-        ["2=", "c", "0.75", "2–3"],
-        ["4", "d", "0.50", "4"],
+        ["1", "a", "0.950", "1", "yes"],
+        ["2=", "b", "0.750", "2–3"],
+        ["2=", "c", "0.750", "2–3"],
+        ["4", "d", "0.500", "4"],
     ]
     assert cells(got, top=2)[1][0] == "2="
     assert cells(got, percent=True, digits=1)[0][2] == "95.0%"
@@ -44,7 +44,7 @@ def test_digits_suit_the_width_and_round_outward(n, scale):
     got = certify((np.arange(n) % 3 == 0) * scale, loss_range=(0, scale))
     low, high = map(Decimal, cells(got)[0][3:5])
     assert low <= got.low[0] < got.high[0] <= high
-    assert 10 <= (high - low).scaleb(-high.as_tuple().exponent) <= 102
+    assert 30 <= (high - low).scaleb(-high.as_tuple().exponent) <= 302
 
 
 @BOTH

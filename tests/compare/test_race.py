@@ -105,7 +105,7 @@ def test_progress_is_shown(capsys):
 @pytest.mark.parametrize(
     ("returned", "message"),
     [
-        (lambda rows: 0.5, "one score for each of 8 rows"),
+        (lambda rows: 0.5, "one score for each of 4 rows"),
         (lambda rows: rows / 100, "score_range="),
         (lambda rows: [None] * len(rows), "missing value"),
         (lambda rows: ["C"] * len(rows), "grades"),

@@ -99,7 +99,7 @@ class Exportable(Result):
         percent : bool
             Write fractions as percentages.
         digits : int, optional
-            Decimal places. By default, enough to show two digits of a typical interval.
+            Decimal places. By default, enough to show two or three digits of an interval's width.
         top : int or None
             The most models to show, or None for all. The table says how many it leaves out.
 

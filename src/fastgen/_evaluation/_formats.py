@@ -44,11 +44,11 @@ class Page(NamedTuple):
 
 
 class Numbers:
-    """Writes means and bounds to one decimal place, which shows two digits of `width`."""
+    """Writes means and bounds to one decimal place, on which `width` spans 30 to 300 steps."""
 
     def __init__(self, width: float, percent: bool, digits: int | None) -> None:
         self._shift, self._unit = (2, "%") if percent else (0, "")
-        scale = Decimal(repr(float(width))).adjusted() + self._shift
+        scale = Decimal(repr(float(width) / 3)).adjusted() + self._shift
         self._step = Decimal((0, (1,), scale - 1 if digits is None else -digits))
         self._is_automatic = digits is None
         # Enough digits for any float at any decimal place, whatever the caller's own context.

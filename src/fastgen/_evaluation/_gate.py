@@ -77,7 +77,7 @@ class Gate(Exportable):
         edge = -self.margin if self.setting.higher_is_better else self.margin
         width = self.high - self.low
         nearest = min(abs(self.low - edge), abs(self.high - edge))
-        numbers = style.numbers(min(width, max(10 * nearest, width / 1000)))
+        numbers = style.numbers(min(width, max(30 * nearest, width / 1000)))
         low, high = numbers.outward(self.low, self.high)
         percent = f"{plain(float(100 * Decimal(repr(self.margin))))} points"
         margin = percent.replace("1 points", "1 point", percent == "1 points")
@@ -99,7 +99,7 @@ class Gate(Exportable):
         notes = [
             claim,
             f"On {counted(self.n, 'example')}, its mean{metric} over {self.setting.mean_over} is "
-            f"{means}; the true difference is at least {low} and at most {high}, each with "
+            f"{means}; the true difference (new minus old) is at least {low} and at most {high}, each with "
             f"{confidence(self.delta)} confidence.",
         ]
         if self.examples_needed is not None:

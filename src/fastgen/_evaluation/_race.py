@@ -34,8 +34,8 @@ from fastgen._util.progress import progress_bar
 from fastgen._util.streams import RngLike, draw_seed, generator
 from fastgen._util.tables import InputTable
 
-# A batch of 1/16 of the examples seen wastes about 3% of the evaluations, and keeps calls few.
-_FIRST_BATCH, _GROWTH = 8, 16
+# A batch of 1/32 of the examples seen wastes under 2% of the evaluations, and keeps calls few.
+_FIRST_BATCH, _GROWTH = 4, 32
 
 
 class _Request(NamedTuple):
@@ -162,7 +162,7 @@ def race(
     higher_is_better, delta, score_range
         As for `compare`. Leave `score_range` out for 0/1 scores.
     batch_size : int, optional
-        Examples for each call. By default 8, and later a sixteenth of those seen.
+        Examples for each call. By default 4, and later 1/32 of those seen.
     resume : Race, optional
         A stopped race, whose order of examples and scores are kept.
     rng

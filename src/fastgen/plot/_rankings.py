@@ -5,6 +5,10 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from matplotlib.colors import to_rgb, to_rgba_array
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.transforms import ScaledTranslation
 from numpy.typing import NDArray
 
 from fastgen._util.arguments import flag, whole
@@ -61,6 +65,10 @@ def _title(result: "Certificate | Leaderboard", shown: NDArray[np.intp]) -> str:
     return f"The best {len(shown):,} of {models}\n{rest}"
 
 
+def _width(labels: list[str]) -> float:
+    return max(SIZE[0], 5 + _INCHES_PER_LETTER * max(map(len, labels), default=0))
+
+
 def _label_rows(ax: Axes, count: int, labels: list[str]) -> None:
     """Name each row, or else number the places from 1."""
     if labels:
@@ -71,8 +79,6 @@ def _label_rows(ax: Axes, count: int, labels: list[str]) -> None:
 
 
 def _places(count: int) -> tuple[list[int], list[str]]:
-    from matplotlib.ticker import MaxNLocator
-
     ticks = MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]).tick_values(1, count)
     places = [1, *(int(tick) for tick in ticks if 1 < tick <= count)]
     return [place - 1 for place in places], list(map(str, places))
@@ -80,8 +86,6 @@ def _places(count: int) -> tuple[list[int], list[str]]:
 
 def _legend_below(ax: Axes, **options: Any) -> None:
     """Outside the axes, where it hides no model."""
-    from matplotlib.transforms import ScaledTranslation
-
     below = ax.transAxes + ScaledTranslation(0, -0.48, ax.figure.dpi_scale_trans)
     ax.legend(
         loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=below, ncols=3,
@@ -96,25 +100,19 @@ def _intervals(
     ax: Axes | None,
     percent: bool,
 ) -> Axes:
-    from matplotlib.ticker import PercentFormatter
 
     setting = result.setting
     if flag("percent", percent) and setting and max(map(abs, setting.score_range)) > 1:
         raise ValueError(f"percent=True is for fractions, but the range is {setting.score_range}")
-    width = SIZE[0] + _INCHES_PER_LETTER * max(map(len, labels), default=0)
-    ax = axes(ax, (width, 1.9 + _INCHES_PER_MODEL * len(shown) if labels else 6))
+    ax = axes(ax, (_width(labels), 1.9 + _INCHES_PER_MODEL * len(shown) if labels else 6))
     best = result.could_be_best[shown]
     for group, colour, label in ((best, BLUE, "could be best"), (~best, GREY, "is not the best")):
         if group.any():
             rows, models = np.flatnonzero(group), shown[group]
             ends = result.low[models], result.high[models]
-            ax.hlines(
-                rows,
-                *ends,
-                color=colour,
-                linewidth=1.5 if labels else 0.5,
-                alpha=1 if labels else 0.25,
-            )
+            # Unnamed rows merge into a band, which must be paler than its means.
+            pale = 1 - 0.35 * (1 - np.array(to_rgb(colour)))
+            ax.hlines(rows, *ends, color=colour if labels else tuple(pale))
             # Open dots tell the two kinds apart without colour.
             fill = colour if colour == BLUE or not labels else "white"
             ax.plot(
@@ -122,7 +120,8 @@ def _intervals(
                 markersize=4.5 if labels else 1.5, label=label,
             )  # fmt: skip
     _label_rows(ax, len(shown), labels)
-    ax.set_ylim(len(shown) - 0.3, -0.7)
+    spare = max(0.7, len(shown) / 100)
+    ax.set_ylim(len(shown) - 1 + spare, -spare)
     if percent:
         ax.xaxis.set_major_formatter(PercentFormatter(1))
     what = (setting and setting.metric) or ("score" if result.higher_is_better else "risk")
@@ -200,7 +199,7 @@ def leaderboard(
 
 
 def beats(result: "Leaderboard", ax: Axes | None = None, *, top: int | None = 60) -> Axes:
-    """Draw a square for each pair of the best models, coloured by which is proved better.
+    """Draw who is proved better: a row for each of the best models, and a column for every rival.
 
     Parameters
     ----------
@@ -217,33 +216,31 @@ def beats(result: "Leaderboard", ax: Axes | None = None, *, top: int | None = 60
     >>> import fastgen
     >>> ax = beats(fastgen.compare([[0, 1]] * 20, higher_is_better=True))
     """
-    from matplotlib.colors import to_rgba_array
-    from matplotlib.patches import Patch
-
     shown, labels = _best(result, "Leaderboard", top)
-    count = len(shown)
+    count, m = len(shown), len(result.names)
     # A picture has no more pixels than this, so larger tables are drawn from every few models.
-    drawn = shown[:: -(-count // 1500)]
-    wins = result.beats[np.ix_(drawn, drawn)]
-    cells = wins + np.uint8(2) * wins.T
-    np.fill_diagonal(cells, 3)
+    rows, columns = (models[:: -(-len(models) // 1500)] for models in (shown, result.ranking))
+    cells = np.select(
+        [
+            rows[:, None] == columns,
+            *(wins[np.ix_(rows, columns)] for wins in (result.beats, result.beats.T)),
+        ],
+        [3, 1, 2],
+    )
     labels = [f"{label}  {place}" for place, label in enumerate(labels, 1)]
-    side = max(2.2, _INCHES_PER_CELL * count) if labels else 6
-    margin = _INCHES_PER_LETTER * max(map(len, labels), default=8)
-    ax = axes(ax, (max(side, 4.6) + margin + 0.9, side + 1.6))
+    height = max(1.2, _INCHES_PER_CELL * count) + 1.7 if labels else 6.4
+    ax = axes(ax, (_width(labels) + 0.02 * min(m, 60), height))
     colours = (255 * to_rgba_array([_UNDECIDED, BLUE, ORANGE, "white"])).round().astype(np.uint8)
-    extent = -0.5, count - 0.5, count - 0.5, -0.5
-    ax.imshow(colours[cells], extent=extent, interpolation="nearest")
+    extent = -0.5, m - 0.5, count - 0.5, -0.5
+    ax.imshow(colours[cells], extent=extent, interpolation="nearest", aspect="auto")
     ax.grid(False)
     _label_rows(ax, count, labels)
     if labels:
-        edges = np.arange(count - 1) + 0.5
-        for lines in (ax.hlines, ax.vlines):
-            lines(edges, -0.5, count - 0.5, color="white", linewidth=0.6)
-    if count <= 20:
-        ax.set_xticks(range(count), [str(place + 1) for place in range(count)], fontsize="small")
-    else:
-        ax.set_xticks(*_places(count), fontsize="small")
+        ax.hlines(np.arange(count - 1) + 0.5, -0.5, m - 0.5, color="white", linewidth=0.6)
+    if m <= _MOST_NAMED:
+        ax.vlines(np.arange(m - 1) + 0.5, -0.5, count - 0.5, color="white", linewidth=0.6)
+    every_place = range(m), [str(place + 1) for place in range(min(m, 20))]
+    ax.set_xticks(*(every_place if m <= 20 else _places(m)), fontsize="small")
     ax.set_xlabel(plain_text(f"rival's place; all verdicts hold at {confidence(result.delta)}"))
     ax.set_title(_title(result, shown))
     meanings = {BLUE: "row is better", ORANGE: "row is worse", _UNDECIDED: "undecided"}
