@@ -1,6 +1,8 @@
-"""`certify` against the same intervals from NumPy and SciPy."""
+"""`certify` against the same intervals from NumPy and SciPy, and against a bare read.
 
-import math
+test_intervals.py races the bound for real losses against a Numba loop.
+"""
+
 from functools import cache
 
 import harness
@@ -27,7 +29,7 @@ def table(shape, kind):
 
 
 def ours(losses):
-    result = fastgen.certify(losses, DELTA, workers=harness.THREADS)
+    result = fastgen.certify(losses, DELTA, (0, 1), workers=harness.THREADS)
     return result.low, result.high
 
 
@@ -45,33 +47,25 @@ def binomial_peer(losses):
     return low[places], high[places]
 
 
-def bounded_peer(losses):
-    n, m = losses.shape
-    if not 0 <= losses.min() <= losses.max() <= 1:
-        raise ValueError("a loss is out of range")
-    totals, squares = np.ones(n) @ losses, np.einsum("ij,ij->j", losses, losses)
-    level = math.log(8 * m / DELTA)
-    radius = np.sqrt(2 * (squares - totals**2 / n) * level / (n * (n - 1))) + 7 * level / (
-        3 * n - 3
-    )
-    radius[totals - squares < 4 + level - math.log(4)] = 1
-    # Newton's method on the relative entropy, for both ends at once.
-    sums, rate = np.stack([n - totals, totals]), level / (n - 1)
-    mean = sums / (n - 1)
-    rest = 1 - mean
-    w = np.sqrt(2 * mean * rate / rest) + rate / rest
-    for _ in range(3):
-        reach = -rest * np.expm1(-w)
-        w -= (rest * w - mean * np.log1p(reach / mean) - rate) * (mean + reach) / reach
-    ends = np.minimum(mean - rest * np.expm1(-w), sums / n + radius)
-    return 1 - ends[0], ends[1]
+def bare_read(losses):
+    """Touches every byte once, at the speed of memory."""
+    octets = losses.reshape(-1).view(np.uint8)
+    octets[: len(octets) // 8 * 8].view(np.uint64).max()
 
 
 @pytest.mark.parametrize("contender", ["fastgen", "NumPy and SciPy"])
-@pytest.mark.parametrize("kind", ["bool", "float64"])
 @pytest.mark.parametrize("shape", SHAPES)
-def test_certify(race, shape, kind, contender):
-    losses = table(shape, kind)
-    call = ours if contender == "fastgen" else binomial_peer if kind == "bool" else bounded_peer
-    case = f"{losses.shape[0]:,} x {losses.shape[1]:,}, {kind}"
+def test_errors(race, shape, contender):
+    losses = table(shape, "bool")
+    call = ours if contender == "fastgen" else binomial_peer
+    case = "{:,} x {:,}, bool".format(*losses.shape)
     race("Certify", case, contender, lambda: call(losses), target=2, rtol=1e-7)
+
+
+@pytest.mark.parametrize("contender", ["fastgen", "bare read"])
+@pytest.mark.parametrize(("kind", "reads"), [("bool", 1.3), ("float64", 3)])
+def test_tall_tables_against_memory(race, kind, reads, contender):
+    losses = table("tall", kind)
+    call = ours if contender == "fastgen" else bare_read
+    case = f"{len(losses):,} x {losses.shape[1]}, {kind}, against a bare read"
+    race("Certify", case, contender, lambda: call(losses), target=1 / reads)

@@ -151,7 +151,14 @@ def verdicts(benchmark):
 def test_many_models(race, verdicts, m, contender):
     errors = simulated(harness.sized(10**4, 500), m)
     call, case = ours if contender == "fastgen" else gram_peer, f"{len(errors):,} x {m:,}, 0/1"
-    race("Compare", case, contender, lambda: call(errors), target=5, answer=lambda r: verdicts(r) or r)
+    race(
+        "Compare",
+        case,
+        contender,
+        lambda: call(errors),
+        target=5,
+        answer=lambda r: verdicts(r) or r,
+    )
 
 
 PACKAGES = {

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from scipy import optimize, stats
 
-from fastgen import Results, certify, compare, gate
+from fastgen import BitMatrix, Results, certify, compare, gate
 
 TABLE = np.random.default_rng(0).random((60, 2)) < [0.2, 0.7]
 THIRDS = np.arange(60) // 3
@@ -143,6 +143,13 @@ def test_a_repeated_index_is_refused_until_it_is_explained(call):
             call(frame, **options)
     assert call(frame, groups=frame.index).setting.units == 20
     assert call(frame, strata=frame.index).setting.units == 60
+
+
+def test_packing_a_frame_does_not_hide_its_repeated_index():
+    packed = BitMatrix(pd.DataFrame(TABLE, THIRDS))
+    with pytest.raises(ValueError, match="index of losses repeats"):
+        certify(packed)
+    assert repr(certify(packed, groups=THIRDS)) == repr(certify(TABLE, groups=THIRDS))
 
 
 @pytest.mark.parametrize(

@@ -196,7 +196,7 @@ def read_scores(data: Any, options: Options, *, paired: bool, workers: int | Non
         table = read_table(name, data, vector_is_column=True)
     else:
         # Only its shape is read, unless it turns out that the bits must be unpacked.
-        table = InputTable(name, np.broadcast_to(False, packed.shape), packed.names)
+        table = InputTable(name, np.broadcast_to(False, packed.shape), packed.names, packed.index)
     if not (table.n and table.m):
         raise ValueError(
             f"{name} must have at least one example and one model, got shape {table.n, table.m}"
