@@ -1,12 +1,13 @@
 PYTHON ?= python3
 VENV ?= .venv
+WINDOWS_PYTHONS ?= 3.11 3.12 3.13 3.14 3.15
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # cython-lint looks for pycodestyle on the path.
 export PATH := $(abspath $(BIN)):$(PATH)
 COMPILED := $(shell find src -name '*.pyx' -o -name '*.px[di]' -o -name '*.[ch]')
 
-.PHONY: run test lint bench bench-compare bench-smoke clean
+.PHONY: run test lint bench bench-compare bench-smoke wheels clean
 
 run: $(VENV)/built
 	@$(BIN)/fastgen analyze --d 32 --n 1e6 --k 30
@@ -33,8 +34,16 @@ bench-smoke: $(VENV)/built $(VENV)/group-bench
 	BENCH_SMOKE=1 $(BIN)/python -m pytest bench --benchmark-disable
 	BENCH_SMOKE=1 $(BIN)/python bench/survey.py > /dev/null
 
+# The sdist, a wheel for this Python, and on Linux the Windows wheels, which need micromamba.
+wheels: $(VENV)/group-wheels
+	$(BIN)/python -m build --quiet --no-isolation --outdir dist
+ifeq ($(shell uname -s),Linux)
+	for version in $(WINDOWS_PYTHONS); do \
+		tools/windows-wheel $$(ls -t dist/*.tar.gz | head -1) $$version dist || exit; done
+endif
+
 clean:
-	rm -rf $(VENV) build src/*.egg-info
+	rm -rf $(VENV) build dist src/*.egg-info
 	find src -name '*.so' -delete
 
 $(VENV)/created:

@@ -94,10 +94,9 @@ def _from_series(value: Any) -> NDArray[Any]:
     series = narwhals.from_native(value, series_only=True)
     has_nulls = series.null_count() > 0
     present = series.drop_nulls() if has_nulls else series
-    if series.dtype == narwhals.Int128:  # NumPy has no such type.
+    # NumPy lacks the one type, and would pad all of the other to the longest text.
+    if series.dtype in (narwhals.Int128, narwhals.String):
         values = np.array(present.to_list(), object)
-    elif series.dtype == narwhals.String:  # `asarray` would pad all text to the longest.
-        values = present.to_numpy()
     else:
         values = np.asarray(present.to_native())
     if not has_nulls:

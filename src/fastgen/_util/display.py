@@ -115,9 +115,6 @@ def as_html(section: Section) -> str:
     )
 
 
-_as_text, _as_html = as_text, as_html  # REMOVE
-
-
 class Result:
     """Base of results: declare a `@dataclass(frozen=True, repr=False)` and give `_tables`.
 
