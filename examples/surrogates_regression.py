@@ -1,16 +1,14 @@
 """Minimum-norm linear regression, its noise-free surrogate, and double descent.
 
 The label is a linear function of 100 standard Gaussian features, each weaker than the last, plus
-noise. The learner sees the first p, so to it y = X·β + noise of a variance s² that takes in the
-others. The surrogate is fitted to the same features with that noise removed. For p > n + 1 the
-three terms are s²n/(p − n − 1), s² and ‖β‖²(1 − n/p): the peak at p = n is all in the first, the
-cost of fitting the noise.
+noise. The learner sees the first p, so to it the others are more noise. `decompose` treats it as
+any learner and fits it again and again. `regression.simulate` draws the same three terms without
+fitting, and the two agree.
 """
 
-import matplotlib.pyplot as plt
 import numpy as np
 
-from fastgen import decompose, surrogates
+from fastgen import decompose, plot, regression, surrogates
 
 N = 20
 WEIGHTS = 1 / np.arange(1, 101) ** 0.6
@@ -25,50 +23,29 @@ class MinimumNorm:
         return X @ self.coef_
 
 
-def signal_and_noise(p):
-    """β and s², as a learner of p features meets them."""
-    return WEIGHTS[:p], 0.25 + np.sum(WEIGHTS[p:] ** 2)
+def first_features(p):
+    """The problem as a learner of p features meets it."""
+    noise = np.sqrt(0.25 + np.sum(WEIGHTS[p:] ** 2))
+    return regression.Model(np.ones(p), WEIGHTS[:p], noise)
 
 
-def run(p, trials=300):
-    beta, variance = signal_and_noise(p)
-
+def by_fitting(model, trials):
     def draw(n, rng):
-        X = rng.standard_normal((n, p))
-        return X, X @ beta + np.sqrt(variance) * rng.standard_normal(n)
+        S = model.draw(n, rng)
+        return S.X, S.y
 
-    def risk(model):
-        return np.sum((model.coef_ - beta) ** 2) + variance
+    def risk(fitted):
+        return model.noise**2 + model.variances @ (fitted.coef_ - model.beta) ** 2
 
     problem = surrogates.Distribution(draw, risk, loss="squared")
-    noise_free = surrogates.Refit(lambda X, y, rng: (X, X @ beta), name="noise removed")
-    return decompose(MinimumNorm(), problem, noise_free, N, trials, rng=p)
-
-
-def theory(p):
-    """The risk gap, the training gap and the surrogate's gap, for p > n + 1."""
-    beta, variance = signal_and_noise(p)
-    return variance * N / (p - N - 1), variance, beta @ beta * (1 - N / p)
+    noise_free = surrogates.Refit(lambda X, y, rng: (X, X @ model.beta), name="noise removed")
+    return decompose(MinimumNorm(), problem, noise_free, N, trials, rng=0)
 
 
 if __name__ == "__main__":
-    # Within 1 of n the mean risk is infinite, and within 3 its variance is.
-    below, above = [1, 2, 4, 6, 9, 12, 14, 16], [24, 26, 30, 36, 45, 60, 80, 100]
-    results = {p: run(p) for p in below + above}
-    print(results[60])
-    print("In theory the terms are {:.4f}, {:.4f} and {:.4f}.".format(*theory(60)))
+    model = first_features(60)
+    print(by_fitting(model, trials=300), end="\n\n")
+    print(regression.simulate(model, N, trials=100_000, rng=0))
 
-    figure, ax = plt.subplots(layout="constrained")
-    grid = range(above[0], above[-1] + 1)
-    curves = np.transpose([theory(p) for p in grid])
-    for term, curve in zip(["risk_gap", "train_gap", "surrogate_gap"], curves, strict=True):
-        means = [getattr(result, term).value for result in results.values()]
-        (dots,) = ax.plot(list(results), means, "o", markersize=4, label=term)
-        ax.plot(grid, curve, color=dots.get_color(), linewidth=1)
-    ax.plot(below, [results[p].risk.value for p in below], "k.-", label="risk")
-    ax.plot(above, [results[p].risk.value for p in above], "k.-")
-    ax.axvline(N, color="grey", linestyle=":")
-    ax.set(xlabel="features p", ylabel="mean squared loss")
-    ax.set_title(f"Double descent at n = {N}; thin lines are the formulas")
-    ax.legend()
-    figure.savefig("double_descent.png", dpi=150)
+    ax = plot.double_descent(N, range(1, 101), first_features, rng=0)
+    ax.figure.savefig("double_descent.png", dpi=150)

@@ -136,6 +136,6 @@ def test_no_interval_is_claimed_where_the_variance_is_infinite(p):
     is_near = abs(p - 10) <= 3
     assert (result.mean("risk").high == np.inf) == is_near
     assert (result.to_dict()["means"]["risk"]["high"] is None) == is_near
-    assert ("infinite variance" in repr(result)) == is_near
+    assert ("estimates little" in repr(result)) == is_near
     assert result.mean("train_gap").high < 2
     assert "approximate" in repr(result)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastgen._util.arrays import Floats
+from fastgen.regression._numerics import normals
 
 
 class Blocks(NamedTuple):
@@ -43,14 +44,13 @@ class Blocks(NamedTuple):
         wide, width = self.sizes[self.sizes > n + 2], self.width(n)
         first = width - len(wide) * (n + 1)
         if first == width:
-            return rng.standard_normal((count, n, width))
+            return normals(rng, count, n, width)
         designs = np.zeros((count, n, width))
-        designs[..., :first] = rng.standard_normal((count, n, first))
+        designs[..., :first] = normals(rng, count, n, first)
         rows, below = np.arange(n), np.tri(n, k=-1, dtype=bool)
         for start, size in zip(range(first, width, n + 1), wide, strict=True):
             factors = designs[..., start : start + n]
-            for factor in factors:
-                factor[below] = rng.standard_normal(n * (n - 1) // 2)
+            factors[np.broadcast_to(below, factors.shape)] = normals(rng, count * n * (n - 1) // 2)
             factors[:, rows, rows] = np.sqrt(rng.chisquare(size - 1 - rows, (count, n)))
         return designs
 

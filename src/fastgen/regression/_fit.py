@@ -58,6 +58,8 @@ def fit(S: Sample) -> Fit:
         residual = S.z - column_basis @ (column_basis.T @ S.z)
     row_basis, R, pivots = graded_qr(independent.T)
     inverse = linalg.solve_triangular(R, column_basis.T[pivots], trans="T", check_finite=False)
+    if not np.isfinite(inverse).all():  # LAPACK reports no overflow.
+        raise OverflowError
     if len(R) == len(S.beta):
         surrogate, missed = S.beta, np.zeros_like(S.beta)
     else:

@@ -1,4 +1,4 @@
-"""How this package calls LAPACK: at any scale, and without holding up Ctrl-C."""
+"""Normal draws, and calls to LAPACK that work at any scale and do not hold up Ctrl-C."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -8,15 +8,23 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
+from fastgen._native.normals import fill_normals
 from fastgen._util.arrays import Floats
 from fastgen._util.parallel import map_tasks
 
 R = TypeVar("R")
 
-SECONDS_PER_NORMAL = 1e-8
+SECONDS_PER_NORMAL = 4e-9
 SECONDS_PER_FLOP = 1e-10
 # Work that may take longer moves off the calling thread.
 LONG_SECONDS = 0.02
+
+
+def normals(rng: np.random.Generator, *shape: int) -> Floats:
+    """Independent standard normal draws."""
+    values = np.empty(shape)
+    fill_normals(values.reshape(-1), rng.bit_generator.random_raw(4).astype("<u8").tobytes())
+    return values
 
 
 def length(vector: Floats) -> float:

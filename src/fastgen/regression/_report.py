@@ -148,6 +148,7 @@ class Report(Result):
             "risk = train_risk + risk_gap + train_gap + surrogate_gap (Lemma 3.1 of arXiv "
             "1912.04265v1). A class that holds the learner's usual outputs holds h' too, so "
             "uniform convergence over it usually cannot beat the size of flipped_gap.",
+            wrap=True,
         )
 
     def _classes_section(self) -> Section:
@@ -170,11 +171,12 @@ class Report(Result):
             "At this radius h is the only interpolator; a larger radius admits more. " * is_alone
             + "The bounds are fastgen's, not the paper's, and each holds on its own. "
             + assumptions(self.delta, "independent examples drawn from D"),
+            wrap=True,
         )
 
     def _tables(self) -> list[Section]:
         return [
-            Section("Finding", (), [], self.finding),
+            Section("Finding", (), [], self.finding, wrap=True),
             Section("Words and symbols", (), _DEFINITIONS),
             *self.model._tables(),
             self._terms_section(),

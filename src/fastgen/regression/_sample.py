@@ -14,7 +14,7 @@ from fastgen._util.display import Result, Section
 from fastgen._util.tables import read_table
 from fastgen.regression._blocks import columns
 from fastgen.regression._model import Model
-from fastgen.regression._numerics import guarded, length
+from fastgen.regression._numerics import guarded, length, normals
 
 
 def _copied(name: str, data: Any, vector_is_column: bool) -> Floats:
@@ -141,13 +141,13 @@ def _drawn(
     rng: np.random.Generator,
 ) -> Sample:
     standard *= np.sqrt(described[0])
-    z = model.noise * rng.standard_normal(len(standard))
+    z = model.noise * normals(rng, len(standard))
     return object.__new__(Sample)._set(model, standard, z, described, compact)
 
 
 def draw_full(model: Model, n: int, rng: np.random.Generator) -> Sample:
     """A sample with a column for every feature."""
-    return _drawn(model, rng.standard_normal((n, model.p)), _all_columns(model), False, rng)
+    return _drawn(model, normals(rng, n, model.p), _all_columns(model), False, rng)
 
 
 def draw_compact(model: Model, n: int, rng: np.random.Generator) -> Sample:

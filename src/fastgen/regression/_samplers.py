@@ -18,13 +18,13 @@ from fastgen.regression._blocks import Blocks, columns
 from fastgen.regression._deviation import Gap, deviation_seconds
 from fastgen.regression._fit import fit, fit_seconds
 from fastgen.regression._model import Model
-from fastgen.regression._numerics import SECONDS_PER_FLOP, SECONDS_PER_NORMAL, length
+from fastgen.regression._numerics import SECONDS_PER_FLOP, SECONDS_PER_NORMAL, length, normals
 from fastgen.regression._sample import draw_compact
 from fastgen.regression._stacks import product, solve_positive, solve_upper
 from fastgen.regression._terms import combine, values_of
 
-# Seeded results depend on these three. A batch of trials shares one random stream.
-_BATCH_CELLS, _MOST_IN_BATCH = 1 << 16, 1 << 12
+# Seeded results depend on these four. A batch of trials shares one random stream.
+_STACK_CELLS, _DESIGN_CELLS, _MOST_IN_BATCH = 1 << 16, 1 << 18, 1 << 12
 # The Gram matrix's condition number multiplies the rounding error of a trial.
 _MOST_CONDITION = 1e8
 
@@ -51,10 +51,11 @@ def _least_squares(p: int, n: int, noise: float, count: int, rng: Generator) -> 
 
 def _upper_bartlett(degrees: Floats, count: int, rng: Generator) -> Floats:
     """Upper triangular matrices, normal above a diagonal of χ variables of these `degrees`."""
-    stack = np.zeros((len(degrees), len(degrees), count))
+    size = len(degrees)
+    stack = np.zeros((size, size, count))
+    stack[~np.tri(size, dtype=bool)] = normals(rng, size * (size - 1) // 2, count)
     for i, freedom in enumerate(degrees.tolist()):
         stack[i, i] = np.sqrt(rng.chisquare(freedom, count))
-        rng.standard_normal(out=stack[i, i + 1 :])
     return stack
 
 
@@ -93,12 +94,13 @@ def _gram(
     """Compact designs, fitted through XXᵀ. Their columns have deviations `scales`, at most 1."""
     X = blocks.standard_designs(n, count, rng)
     X *= scales
-    z = noise * rng.standard_normal((count, n))
+    z = noise * normals(rng, count, n)
     duals = np.linalg.solve(X @ X.mT, np.stack([X @ beta, z], axis=2))
-    errors = duals.mT @ X
-    errors[:, 0] -= beta
+    # BLAS does two products with a vector in half the time of one with a two-row matrix.
+    errors = np.array([(duals[:, None, :, i] @ X)[:, 0] for i in (0, 1)])
+    errors[0] -= beta
     errors *= scales
-    return combine(noise, errors.transpose(1, 2, 0), np.square(z / n**0.5).sum(axis=1), 0.0)
+    return combine(noise, errors.mT, np.square(z / n**0.5).sum(axis=1), 0.0)
 
 
 def _samples(model: Model, n: int, suprema: bool, count: int, rng: Generator) -> Floats:
@@ -115,12 +117,12 @@ def _samples(model: Model, n: int, suprema: bool, count: int, rng: Generator) ->
     return np.array(trials).T
 
 
-def _costs(cells: int, flops: float) -> tuple[int, float]:
+def _costs(cells: int, flops: float, batch_cells: int) -> tuple[int, float]:
     """The batch size and a trial's seconds. A trial that cannot fit in memory is refused."""
     advice = "; the cost is free of n only if all but a few features share one variance"
     require_memory(32 * cells, "one trial", advice)
     seconds = SECONDS_PER_TRIAL + cells * SECONDS_PER_NORMAL + flops * SECONDS_PER_FLOP
-    return min(max(1, _BATCH_CELLS // cells), _MOST_IN_BATCH), seconds
+    return min(max(1, batch_cells // cells), _MOST_IN_BATCH), seconds
 
 
 def _spike_sampler(blocks: Blocks, n: int, noise: float) -> Sampler | None:
@@ -131,7 +133,7 @@ def _spike_sampler(blocks: Blocks, n: int, noise: float) -> Sampler | None:
     tail, k = blocks.sizes[widest] - head[widest], int(head.sum())
     if tail < n or k >= n:
         return None
-    costs = _costs((k + 1) ** 2, 5.0 * k**3)
+    costs = _costs((k + 1) ** 2, 5.0 * k**3, _STACK_CELLS)
     variances, beta = columns(blocks.variances[head > 0], blocks.beta[head > 0], head[head > 0])
     scales, tail_scale = np.sqrt(variances), math.sqrt(blocks.variances[widest])
     # A ridge of 1e100 already leaves its feature unfitted, and a larger one might overflow.
@@ -151,12 +153,12 @@ def choose(model: Model, n: int, suprema: bool) -> Sampler:
     if not suprema:
         blocks, noise = model._blocks().varying(), model.noise
         if (p := int(blocks.sizes.sum())) <= n:
-            return Sampler("least squares", partial(_least_squares, p, n, noise), *_costs(1, 0))
+            return Sampler("least squares", partial(_least_squares, p, n, noise), *_costs(1, 0, _STACK_CELLS))
         if sampler := _spike_sampler(blocks, n, noise):
             return sampler
         if _is_well_conditioned(blocks, n):
             cells = n * blocks.width(n)
-            costs = _costs(cells, float(n) * cells)
+            costs = _costs(cells, 0.3 * n * cells, _DESIGN_CELLS)
             variances, beta = blocks.compact_columns(n)
             unit = math.sqrt(blocks.variances[0])
             draw = partial(_gram, blocks, np.sqrt(variances) / unit, unit * beta, n, noise)

@@ -74,7 +74,9 @@ class Simulation(Result):
         Where p is within 3 of n, the quantities that grow with the fit have infinite variance.
         Their interval is then the whole line.
         """
-        values = getattr(self, choice("quantity", quantity, list(self._formulas())))
+        values = getattr(self, choice("quantity", quantity, FORMULAS | _SUPREMA))
+        if values is None:
+            raise ValueError(f"{quantity} was not computed; pass suprema=True to simulate")
         # Squares of the values may leave the range of floats. A power of two loses no digits.
         unit = math.ldexp(0.5, math.frexp(np.abs(values).max())[1])
         found = estimate_mean(values / unit, None, self.delta)
@@ -119,15 +121,13 @@ class Simulation(Result):
             )
         title = f"Means of {self.trials:,} samples at n={self.n:,}, p={self.model.p:,}"
         header = ("quantity", "formula", "mean", "standard error", "low", "high")
-        return [Section(title, header, rows, note)]
+        return [Section(title, header, rows, note, wrap=True)]
 
 
 def _run_batches(sampler: Sampler, seed: bytes, batches: range) -> Floats:
     def draw(number: int) -> Floats:
-        # SFC64 is NumPy's quickest generator, and normal draws are most of the work.
-        entropy = generator(seed, "regression trials", number).bit_generator.random_raw(4)
         with one_thread():
-            return sampler.draw(sampler.batch, np.random.Generator(np.random.SFC64(entropy)))
+            return sampler.draw(sampler.batch, generator(seed, "regression trials", number))
 
     seconds = sampler.seconds * sampler.batch
     return np.hstack([guarded(partial(draw, number), seconds) for number in batches])

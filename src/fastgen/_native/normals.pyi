@@ -1,0 +1,3 @@
+from fastgen._util.arrays import Floats
+
+def fill_normals(out: Floats, key: bytes) -> None: ...
