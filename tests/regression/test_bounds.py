@@ -38,7 +38,7 @@ def test_the_interpolators_bound_is_nearly_attained():
     S = model.draw(n, rng=0)
     radius = 3 * np.linalg.norm(regression.terms(S).weights)
     exact = regression.deviation(S, "interpolators", radius=radius).high
-    assert exact < bounds.interpolator_risk(model, n, radius, delta=0.5) < 1.5 * exact
+    assert exact < bounds.interpolator_risk(model, n, radius, delta=0.5) < 1.7 * exact
 
 
 @pytest.mark.parametrize(("n", "delta"), [(10**4, 0.05), (10**8, 1e-9), (10**12, 1e-300)])

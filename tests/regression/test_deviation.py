@@ -155,6 +155,12 @@ def test_interpolators_over_a_faint_tail_keep_their_digits():
     assert ends(1e-18) == pytest.approx(ends(1e-9), rel=1e-5)
 
 
+@pytest.mark.usefixtures("solver")
+def test_a_design_of_zeros_is_interpolated_by_any_weights():
+    S = Sample(Model([1, 2, 3, 4], [1, 0, 0, 0]), np.zeros((2, 4)), [0, 0])
+    check(S, "interpolators", 2)
+
+
 def test_repeated_rows_interpolate_only_with_equal_labels():
     model, X = Model([1, 2, 3], [1, 1, 1]), [[1, 2, 3], [1, 2, 3]]
     check(Sample(model, X, [1, 1]), "interpolators", 4)

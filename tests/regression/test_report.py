@@ -20,7 +20,10 @@ def test_it_opens_with_the_finding_and_repeats_the_exact_values():
     assert "the surrogate explains the fit better" in report.finding
     assert report.terms.to_dict() == regression.terms(S).to_dict()
     for over, radius in ("surrogates", None), ("ball", 5), ("interpolators", 5):
-        assert getattr(report, over).to_dict() == regression.deviation(S, over, radius=radius).to_dict()
+        assert (
+            getattr(report, over).to_dict()
+            == regression.deviation(S, over, radius=radius).to_dict()
+        )
     assert report.terms.risk < report.risk_by_surrogate < report.risk_by_ball
     assert repr(report).isascii()
 
@@ -53,7 +56,9 @@ def test_the_command_prints_the_library_s_results(capsys):
     assert run(capsys, f"{line} --radius 4") == (0, f"{report}\n", "")
     assert json.loads(run(capsys, f"{line} --radius 4 --json")[1]) == report.to_dict()
     means = json.loads(run(capsys, f"{line} --trials 50 --json")[1])["means"]
-    assert means["risk"]["value"] == pytest.approx(regression.simulate(model, 10, 50, 3).risk.mean())
+    assert means["risk"]["value"] == pytest.approx(
+        regression.simulate(model, 10, 50, 3).risk.mean()
+    )
 
 
 @pytest.mark.parametrize(

@@ -62,8 +62,8 @@ def double_descent(
         risk is infinite there.
     model : callable, optional
         Takes p, and returns a `regression.Model` of p features. By default five features of
-        variance 1 share ‖β‖ = 1, the others have variance 0.02 and no weight, and σ² = 0.5. A strong
-        feature that the learner lacks adds to the noise.
+        variance 1 share ‖β‖ = 1, the others have variance 0.02 and no weight, and σ² = 0.5. A
+        strong feature that the learner lacks adds to the noise.
     ax : matplotlib.axes.Axes, optional
     trials : int
         Samples for each p.
@@ -127,8 +127,8 @@ def regression_suprema(
     """Draw the mean supremum of |L_D − L_S| as n grows, over a norm ball and over the surrogates.
 
     The ball is the smallest that holds the minimum-norm fit. Also drawn are the flipped-noise gap,
-    which every class that holds the usual fits must allow, and the fit's risk above σ². Bars are
-    one standard error.
+    which every fixed class that holds the usual fits must allow, and the fit's risk above σ². Bars
+    are one standard error.
 
     Parameters
     ----------

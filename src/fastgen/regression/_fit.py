@@ -4,10 +4,15 @@ import sys
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
 
 from fastgen._util.arrays import Floats
-from fastgen.regression._numerics import SECONDS_PER_FLOP, graded_qr, length
+from fastgen.regression._numerics import (
+    SECONDS_PER_FLOP,
+    graded_qr,
+    length,
+    plain_qr,
+    stop_if_abandoned,
+)
 from fastgen.regression._sample import Sample
 
 
@@ -38,11 +43,15 @@ def _column_basis(X: Floats) -> Floats | None:
     n, p = X.shape
     sizes = np.abs(X).max(axis=0)
     balanced = X / np.where(sizes > 0, sizes, 1)
-    if p > n:
-        balanced = np.linalg.qr(balanced.T, mode="r").T
-    singular = np.linalg.svd(balanced, compute_uv=False)
-    rank = np.count_nonzero(singular > singular[0] * max(n, p) * sys.float_info.epsilon)
-    return None if rank == n else np.linalg.svd(balanced, full_matrices=False)[0][:, :rank]
+    cutoff = max(n, p) * sys.float_info.epsilon
+    if p >= n:
+        balanced = plain_qr(balanced.T, "raw")[1].T
+        stop_if_abandoned()
+        singular = np.linalg.svd(balanced, compute_uv=False)
+        if singular[-1] > cutoff * singular[0]:
+            return None
+    basis, singular, _ = np.linalg.svd(balanced, full_matrices=False)
+    return np.asarray(basis[:, singular > cutoff * singular[0]], np.float64)
 
 
 def fit(S: Sample) -> Fit:
@@ -57,7 +66,8 @@ def fit(S: Sample) -> Fit:
         independent = column_basis.T @ S.X
         residual = S.z - column_basis @ (column_basis.T @ S.z)
     row_basis, R, pivots = graded_qr(independent.T)
-    inverse = linalg.solve_triangular(R, column_basis.T[pivots], trans="T", check_finite=False)
+    # SciPy's triangular solver holds the GIL, and so would hold up Ctrl-C.
+    inverse = np.asarray(np.linalg.solve(R.T, column_basis.T[pivots]), np.float64)
     if not np.isfinite(inverse).all():  # LAPACK reports no overflow.
         raise OverflowError
     if len(R) == len(S.beta):
@@ -72,7 +82,8 @@ def fit(S: Sample) -> Fit:
 
 def interpolates(S: Sample, fitted: Fit) -> bool:
     """Whether the fit meets every label, to within rounding."""
-    return length(fitted.residual) <= 8 * max(S.X.shape) * sys.float_info.epsilon * length(S.z)
+    rounding: float = 8 * max(S.X.shape) * sys.float_info.epsilon
+    return length(fitted.residual) <= rounding * length(S.z)
 
 
 def fit_seconds(n: int, p: int) -> float:

@@ -1,7 +1,9 @@
 """Normal draws, and calls to LAPACK that work at any scale and do not hold up Ctrl-C."""
 
+import sys
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,6 +21,15 @@ SECONDS_PER_FLOP = 1e-10
 # Work that may take longer moves off the calling thread.
 LONG_SECONDS = 0.02
 
+# On such a thread, `abandoned` is an event that is set once its caller has left.
+_this_thread = threading.local()
+
+
+def stop_if_abandoned() -> None:
+    """Call this between long steps, so that work does not run on unseen after Ctrl-C."""
+    if hasattr(_this_thread, "abandoned") and _this_thread.abandoned.is_set():
+        raise CancelledError
+
 
 def normals(rng: np.random.Generator, *shape: int) -> Floats:
     """Independent standard normal draws."""
@@ -32,11 +43,18 @@ def length(vector: Floats) -> float:
     return float(linalg.norm(vector.ravel(), check_finite=False))
 
 
+def plain_qr(matrix: Floats, mode: Any) -> Any:
+    """SciPy's QR in this `mode`. NumPy's holds the GIL on a narrow matrix, however long."""
+    stop_if_abandoned()
+    return linalg.qr(matrix, mode=mode, check_finite=False)
+
+
 def graded_qr(matrix: Floats) -> tuple[Floats, Floats, NDArray[Any]]:
     """Q, R and pivots with `matrix[:, pivots] == Q @ R`, accurate in every row however small.
 
     Householder's method has that accuracy if it takes the largest rows and columns first.
     """
+    stop_if_abandoned()
     order = np.argsort(-np.abs(matrix).max(axis=1, initial=0), kind="stable")
     shuffled, R, pivots = linalg.qr(
         matrix[order], mode="economic", pivoting=True, check_finite=False
@@ -63,9 +81,11 @@ def guarded(work: Callable[[], R], seconds: float) -> R:
     """
     if seconds < LONG_SECONDS:
         return _without_overflow(work)
-    pool = ThreadPoolExecutor(1, "fastgen")
+    abandoned = threading.Event()
+    pool = ThreadPoolExecutor(1, "fastgen", setattr, (_this_thread, "abandoned", abandoned))
     try:
         (result,) = map_tasks(_without_overflow, [work], pool)
     finally:
-        pool.shutdown(wait=False)
+        abandoned.set()
+        pool.shutdown(wait=not isinstance(sys.exception(), KeyboardInterrupt))
     return result

@@ -146,8 +146,8 @@ class Report(Result):
             ("quantity", "formula", "value", "meaning"),
             rows,
             "risk = train_risk + risk_gap + train_gap + surrogate_gap (Lemma 3.1 of arXiv "
-            "1912.04265v1). A class that holds the learner's usual outputs holds h' too, so "
-            "uniform convergence over it usually cannot beat the size of flipped_gap.",
+            "1912.04265v1). A class that is fixed in advance and holds the learner's usual outputs "
+            "usually holds h' too, so uniform convergence over it cannot beat |flipped_gap|.",
             wrap=True,
         )
 

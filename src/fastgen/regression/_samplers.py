@@ -32,12 +32,13 @@ SECONDS_PER_TRIAL, SECONDS_PER_SAMPLE = 1e-7, 3e-4
 
 
 class Sampler(NamedTuple):
-    """`draw(batch, rng)` returns (quantity, trial). One trial takes about `seconds`."""
+    """`draw(batch, rng)` returns (quantity, trial). One trial takes `seconds` and `memory`."""
 
     method: str
     draw: Callable[[int, Generator], Floats]
     batch: int
     seconds: float
+    memory: int
 
 
 def _least_squares(p: int, n: int, noise: float, count: int, rng: Generator) -> Floats:
@@ -117,12 +118,12 @@ def _samples(model: Model, n: int, suprema: bool, count: int, rng: Generator) ->
     return np.array(trials).T
 
 
-def _costs(cells: int, flops: float, batch_cells: int) -> tuple[int, float]:
-    """The batch size and a trial's seconds. A trial that cannot fit in memory is refused."""
+def _costs(cells: int, flops: float, batch_cells: int) -> tuple[int, float, int]:
+    """The batch size, and a trial's seconds and bytes. A trial that cannot fit is refused."""
     advice = "; the cost is free of n only if all but a few features share one variance"
-    require_memory(32 * cells, "one trial", advice)
+    require_memory(memory := 24 * cells, "one trial", advice)
     seconds = SECONDS_PER_TRIAL + cells * SECONDS_PER_NORMAL + flops * SECONDS_PER_FLOP
-    return min(max(1, batch_cells // cells), _MOST_IN_BATCH), seconds
+    return min(max(1, batch_cells // cells), _MOST_IN_BATCH), seconds, memory
 
 
 def _spike_sampler(blocks: Blocks, n: int, noise: float) -> Sampler | None:
@@ -153,7 +154,9 @@ def choose(model: Model, n: int, suprema: bool) -> Sampler:
     if not suprema:
         blocks, noise = model._blocks().varying(), model.noise
         if (p := int(blocks.sizes.sum())) <= n:
-            return Sampler("least squares", partial(_least_squares, p, n, noise), *_costs(1, 0, _STACK_CELLS))
+            return Sampler(
+                "least squares", partial(_least_squares, p, n, noise), *_costs(1, 0, _STACK_CELLS)
+            )
         if sampler := _spike_sampler(blocks, n, noise):
             return sampler
         if _is_well_conditioned(blocks, n):
@@ -164,6 +167,6 @@ def choose(model: Model, n: int, suprema: bool) -> Sampler:
             draw = partial(_gram, blocks, np.sqrt(variances) / unit, unit * beta, n, noise)
             return Sampler("gram", draw, *costs)
     width = model._blocks().width(n)
-    require_memory(64 * n * width, "one trial")
+    require_memory(memory := (256 if suprema else 64) * n * width, "one trial")
     seconds = SECONDS_PER_SAMPLE + (deviation_seconds if suprema else fit_seconds)(n, width)
-    return Sampler("samples", partial(_samples, model, n, suprema), 1, seconds)
+    return Sampler("samples", partial(_samples, model, n, suprema), 1, seconds, memory)

@@ -23,6 +23,7 @@ from fastgen._util.display import Result, Section, confidence, outward
 from fastgen._util.parallel import Workers, chunk_size, is_executor, map_tasks, thread_count
 from fastgen._util.progress import progress_bar
 from fastgen._util.streams import RngLike, draw_seed, generator
+from fastgen._util.system import memory_limit
 from fastgen.regression._model import MOST_COUNT, Model
 from fastgen.regression._numerics import guarded
 from fastgen.regression._samplers import Sampler, choose
@@ -77,13 +78,10 @@ class Simulation(Result):
         values = getattr(self, choice("quantity", quantity, FORMULAS | _SUPREMA))
         if values is None:
             raise ValueError(f"{quantity} was not computed; pass suprema=True to simulate")
-        # Squares of the values may leave the range of floats. A power of two loses no digits.
-        unit = math.ldexp(0.5, math.frexp(np.abs(values).max())[1])
-        found = estimate_mean(values / unit, None, self.delta)
+        found = estimate_mean(values, None, self.delta)
         if quantity in _HEAVY_TAILED and self._is_near_threshold():
-            found = replace(found, standard_error=math.inf, low=-math.inf, high=math.inf)
-        names = ("value", "standard_error", "low", "high")
-        return replace(found, **{name: unit * getattr(found, name) for name in names})
+            return replace(found, standard_error=math.inf, low=-math.inf, high=math.inf)
+        return found
 
     def to_dict(self) -> dict[str, Any]:
         """The means as plain data that `json.dumps` takes. What is infinite is None."""
@@ -91,6 +89,7 @@ class Simulation(Result):
             name: {
                 key: None if value in (-math.inf, math.inf) else value
                 for key, value in asdict(self.mean(name)).items()
+                if key != "assumes"
             }
             for name in self._formulas()
         }
@@ -143,7 +142,8 @@ def _run(
     if is_executor(given):  # Its tasks cost more to send, so they are longer.
         step = chunk_size(len(batches), seconds / 10, 8)
     else:
-        given = min(thread_count(given, seconds), len(batches))
+        room = max(1, memory_limit() // (2 * sampler.memory))
+        given = min(thread_count(given, seconds), len(batches), room)
         step = chunk_size(len(batches), seconds, given)
     tasks = (batches[first : first + step] for first in batches[::step])
     # `map_kernel` would wait for the trials under way after Ctrl-C, and one may take seconds.

@@ -8,10 +8,11 @@ docs/proofs-regression.md shows that both find the global maximum.
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import optimize
 
 from fastgen._util.arrays import Floats
-from fastgen.regression._numerics import graded_qr, length
+from fastgen.regression._numerics import graded_qr, length, plain_qr, stop_if_abandoned
 
 # Below this many dimensions, or this many for each unit of rank, diagonalising is quicker.
 _SMALL_SIZE, _SMALL_PER_RANK = 256, 6
@@ -61,10 +62,11 @@ class Quadratic:
 
     def __init__(self, diagonal: Floats, U: Floats, constrained: bool) -> None:
         self._diagonal, self._U, self._constrained = diagonal, U, constrained
+        stop_if_abandoned()
         size, rank = U.shape
         self._eigen: tuple[Floats, Floats] | None = None
         if is_small(rank, size) and constrained:
-            null_space = np.linalg.qr(U, mode="complete")[0][:, rank:]
+            null_space = plain_qr(U, "full")[0][:, rank:]
             values, vectors = self._eigen_within(null_space)
             self._eigen = values, null_space @ vectors
         elif is_small(rank, size):
@@ -85,13 +87,13 @@ class Quadratic:
             matrix -= low_rank.T @ low_rank
         return np.linalg.eigh(matrix)
 
-    def _basis(self, head: Floats, tail: Floats, shifted: Floats) -> Floats:
+    def _basis(self, head: NDArray[np.intp], tail: NDArray[np.intp], shifted: Floats) -> Floats:
         """An orthonormal basis of the coordinates `head`, and of `shifted` within `tail`."""
         basis = np.zeros((len(self._U), len(head) + shifted.shape[1]))
         basis[head, np.arange(len(head))] = 1
         basis[tail, len(head) :] = graded_qr(shifted)[0]
         if self._constrained:
-            return np.linalg.qr(np.hstack([self._U, basis]))[0][:, self._U.shape[1] :]
+            basis = plain_qr(np.hstack([self._U, basis]), "economic")[0][:, self._U.shape[1] :]
         return basis
 
     def _search(self, sign: int, linear: Floats, solid: bool) -> Floats:
