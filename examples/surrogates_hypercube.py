@@ -1,36 +1,24 @@
-"""The paper's hypercube through the general interface, beside its closed form.
-
-A point of {0,1}^(2d) is held as an integer whose low bits are its first coordinates. Redrawing the
-first k coordinates is then redrawing within the cell `x >> k`.
-"""
+"""The paper's hypercube through the general interface, beside its closed form."""
 
 import numpy as np
 
 from fastgen import decompose, hypercube, surrogates
 
 
-def cube(d):
-    """The cube as a population, and the paper's learner on it."""
-    points = np.arange(4**d)
-    labels = np.bitwise_count(points) <= d
-
-    def interpolate(X, y, rng):
-        seen = np.zeros(len(points), bool)
-        seen[X] = True
-        # Wrong where the sample holds a point's antipode, and not the point.
-        answers = labels ^ (seen[::-1] & ~seen)
-        return lambda queries: answers[queries]
-
-    return surrogates.Population(points, labels), interpolate
+def whole_cube(d):
+    """Every point as a population, for `exact`. Row i holds the bits of i, lowest first."""
+    points = hypercube.Sample.from_words(np.arange(4**d), d)
+    return surrogates.Population(points, points.labels())
 
 
-def redraw_first(d, k):
+def same_suffix(d, k):
+    """On that population, redrawing the first k coordinates is redrawing within a cell."""
     return surrogates.KeepCells(np.arange(4**d) >> k, name=f"k = {k}")
 
 
-def run(d, n, ks, trials=2000):
-    problem, learner = cube(d)
-    return decompose(learner, problem, [redraw_first(d, k) for k in ks], n, trials, rng=0)
+def run(d, n, ks, trials=500):
+    forget = [surrogates.RedrawPrefix(k) for k in ks]
+    return decompose(hypercube.Interpolator, surrogates.Hypercube(d), forget, n, trials, rng=0)
 
 
 if __name__ == "__main__":
@@ -43,10 +31,13 @@ if __name__ == "__main__":
             f"    {result.surrogate_risk.value:.4f}  {truth.population:.4f}"
         )
 
+    # Theorem 5.4: trained on the antipodes, the learner errs on nearly all of S.
+    cube = surrogates.Hypercube(16)
+    print(surrogates.deviation(hypercube.Interpolator, cube, cube.antipodes, n=100, rng=0))
+
     # A cube small enough to visit every sample, where Theorems 3.2 and 3.3 meet the truth.
     d, n, k = 2, 3, 2
-    problem, learner = cube(d)
-    exact = surrogates.exact(learner, problem, redraw_first(d, k), n)
+    exact = surrogates.exact(hypercube.Interpolator, whole_cube(d), same_suffix(d, k), n)
     print(exact)
     print("Theorem 3.2:", surrogates.supremum_bound(exact.supremum, 0, (0, 1)))
     print("Theorem 3.3:", surrogates.information_bound(exact.information, n, (0, 1)))

@@ -21,6 +21,11 @@ def nearest(X, y, rng):
     return lambda queries: y[np.abs(queries[:, None] - X).argmin(axis=1)]
 
 
+def reverse(X, y, rng):
+    """A mirror of TINY, whose labels read the same backwards."""
+    return TINY_X[::-1][np.searchsorted(TINY_X, X)], y
+
+
 def least_squares(X, y, rng):
     weights = np.linalg.lstsq(X, y)[0] + 1e-3 * rng.normal()
     return lambda queries: queries @ weights

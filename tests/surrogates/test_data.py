@@ -227,6 +227,28 @@ def test_losses_by_hand(y, predicted, loss, risk):
     assert decompose(lambda *_: lambda X: predicted, problem, KeepRows(0), 1, 1).risk.value == risk
 
 
+def risk_of(predicted, X, y):
+    problem = Population(X, y)
+    return decompose(lambda *_: lambda X: predicted, problem, KeepRows(0), 1, 1).risk.value
+
+
+def test_predictions_are_not_paired_by_position_against_their_index():
+    frame = pd.DataFrame({"x": [0, 1]}, ["b", "a"])
+    assert risk_of(pd.Series([0, 1], ["b", "a"]), frame, [0, 1]) == 0
+    assert risk_of(pd.Series([0, 1]), frame, [0, 1]) == 0
+    with pytest.raises(ValueError, match="index of the learner's predictions differs"):
+        risk_of(pd.Series([1, 0], ["a", "b"]), frame, [0, 1])
+
+
+def test_huge_integers_stay_distinct():
+    for labels in (2**60 + np.arange(2), [2**63 + 1, -1], [2**70, 2**70 + 1]):
+        assert risk_of([int(labels[0]) + 1] * 2, [0, 1], labels) == 1 - (labels[1] > 0) / 2
+    with pytest.raises(ValueError, match="float holds exactly"):
+        risk_of(np.full(2, 2.0**60), [0, 1], 2**60 + np.arange(2))
+    ids = {"id": 2**60 + np.arange(6) // 2, "weight": np.full(6, 0.5)}
+    assert KeepCells(pd.DataFrame(ids)).count == KeepCells(pl.DataFrame(ids)).count == 3
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -245,6 +267,14 @@ def test_losses_by_hand(y, predicted, loss, risk):
         (lambda: Population(pd.DataFrame(X, INDEX), pd.Series(Y)), "index of .* y differs"),
         (lambda: run(pd.DataFrame(X, INDEX), cells=pd.Series(CELLS)), "index of cells differs"),
         (lambda: KeepCells([0, np.nan]), "missing value in cells, at row 1"),
+        (lambda: Population([0, 1], [np.ma.masked, 1]), "missing value in .* y, at row 0"),
+        (lambda: Population([np.ma.masked_less([0, 1], 1)] * 2, [0, 1]), "X has missing or masked"),
+        (lambda: KeepCells(pa.array([1, None]).dictionary_encode()), "in cells, at row 1"),
+        (lambda: KeepCells(pa.table({"a": [1, 2], "b": [1, None]})), "in cells, at row 1"),
+        (lambda: Population([pd.Series([1, 2]), pd.Series([2, 1], [1, 0])], [0, 1]), "differs"),
+        (lambda: Population([0, 1], 2**60 + np.arange(2), "squared"), "subtract what the values"),
+        (lambda: Population([0, 1], [2**70, 2**70 + 1], "squared"), "subtract what the values"),
+        (lambda: Population(X, Y, "squared", (-1e308, 1e308)), "too wide"),
         (lambda: KeepCells([]), "is empty"),
         (lambda: KeepRows(0.5), "count must be a whole number"),
         (lambda: Refit(), "either a transform or labels"),

@@ -121,7 +121,8 @@ def test_only_a_stated_range_makes_intervals_rigorous():
     assert "approximate" in repr(loose)
     stated = decompose(nearest, Population(TINY_X, TINY_Y, "squared", (0, 1)), KINDS[1], 3, rng=0)
     assert stated == decompose(nearest, TINY, KeepRows(1), 3, rng=0)
-    assert "rigorous" in repr(stated)
+    assert "Rigorous at 95% confidence, assuming: D is uniform" in repr(stated)
+    assert "losses in [0, 1]" in repr(stated.train_gap)
 
 
 def test_a_callable_loss_takes_labels_then_predictions():
@@ -138,6 +139,45 @@ def test_coverage_is_the_mean_share_of_distinct_rows():
     assert result.coverage == pytest.approx(np.mean(shares))
     assert "covers 57.8% of the population" in repr(result)
     assert Population([0], [0]).coverage(5) == 1
+
+
+def test_the_risk_on_unseen_rows_against_every_sample():
+    risks = [
+        np.delete(nearest(TINY_X[S], TINY_Y[S], None)(TINY_X) != TINY_Y, S).mean()
+        for S in map(list, itertools.product(range(4), repeat=4))
+        if len(set(S)) < 4
+    ]
+    result = decompose(nearest, TINY, KeepRows(1), 4, 1000, rng=0)
+    assert covers(result.unseen_risk, np.mean(risks))
+    assert 870 < result.unseen_risk.count < 940  # 232 of the 256 samples lack a row.
+    assert decompose(nearest, TINY, KeepRows(1), 500, 3, rng=0).unseen_risk is None
+    assert decompose(nearest, Distribution(draw_tiny), KeepRows(1), 3, 3).unseen_risk is None
+
+
+def test_memorised_random_labels_show_on_unseen_rows():
+    rng = np.random.default_rng(0)
+    problem = Population(rng.random(400), rng.permutation(400) % 2)
+    results = decompose(nearest, problem, [KeepRows(0)], 400, 30, rng=0)
+    assert results[0].risk.value < 0.22
+    assert results[0].unseen_risk.value == pytest.approx(0.5, abs=0.05)
+    assert "unseen_risk" in repr(results[0])
+    assert "on unseen rows" in repr(results)
+
+
+def test_sixty_steady_trials_give_intervals_an_eighth_wide():
+    result = decompose(nearest, TINY, KeepRows(3), 3, 60, rng=0)
+    for term in (result.risk_gap, result.train_gap):
+        assert term.high - term.low == pytest.approx(2 * (1 - 0.025 ** (1 / 60)), rel=0.003)
+
+
+def test_results_print_standard_errors_and_where_lemma_3_4_applies():
+    kinds = [*KINDS, Conditional(redraw_in_halves)]
+    results = decompose(nearest, TINY, kinds, 3, 20, rng=0)
+    assert [each.conditioning for each in results] == ["exact", "exact", "", "assumed"]
+    assert ["exactly 0" in repr(each) for each in results] == [True, True, False, True]
+    assert "exactly 0 for 2 cells; keep 1 row." in repr(results)
+    assert "exactly 0 for conditional, if the sampler is right" in repr(results)
+    assert all(f"({each.train_gap.standard_error:.2g})" in repr(results) for each in results)
 
 
 def test_a_sampler_that_changes_the_law_is_pointed_out():
@@ -210,7 +250,7 @@ def test_bad_predictions_and_losses_name_their_source(values, loss, loss_range, 
         ({"problem": Distribution(draw_tiny, lambda h: np.nan, "squared")}, "`risk` must"),
         (
             {"problem": Distribution(lambda n, rng: draw_tiny(n, np.random.default_rng(0)))},
-            "draw must take its randomness from the rng",
+            "draw must take its randomness from the rng.*one fixed distribution.*use Population",
         ),
         ({"n": 0}, "n must be at least 1"),
         ({"n": 1e15}, "a sample of n=.* needs"),

@@ -17,7 +17,7 @@ from sklearn.tree import ExtraTreeClassifier
 from surrogate_cases import blobs, nearest
 
 from fastgen._util.parallel import available_threads
-from fastgen.surrogates import KeepRows, Population, Refit, decompose
+from fastgen.surrogates import Distribution, KeepRows, Population, Refit, decompose, exact
 
 X, Y = blobs()
 PROBLEM = Population(X, Y)
@@ -69,6 +69,57 @@ def test_each_fit_starts_from_an_unfitted_clone():
     fitted = CountsFits().fit(X, Y)
     result = decompose(fitted, Population(X, np.ones(len(X))), KeepRows(1), 5, 4, 2)
     assert result.risk.value == result.surrogate_risk.value == 0
+
+
+class Memory:
+    """Has no `get_params`, and remembers all that it was ever fitted to."""
+
+    def __init__(self, default=0):
+        self.default, self.seen = default, {}
+
+    def fit(self, X, y):
+        self.seen.update(zip(X[:, 0].tolist(), y.tolist(), strict=True))
+        return self
+
+    def predict(self, X):
+        return [self.seen.get(x, self.default) for x in X[:, 0].tolist()]
+
+
+class Wrapper:
+    def __init__(self, model):
+        self.model = model
+
+    def fit(self, X, y):
+        self.model.fit(X, y)
+
+    def predict(self, X):
+        return self.model.predict(X)
+
+
+@pytest.mark.parametrize("wrap", [lambda model: model, make_pipeline, Wrapper])
+def test_a_fitted_learner_that_cannot_be_cloned_is_refused(wrap):
+    with pytest.raises(TypeError, match=r"already fitted.*lambda X, y, rng: "):
+        decompose(wrap(Memory().fit(X, Y)), PROBLEM, KeepRows(1), 5)
+
+
+@pytest.mark.parametrize("learner", [Memory(1), Wrapper(Memory(1))])
+def test_an_unfitted_one_equals_its_function_form(learner):
+    by_function = decompose(lambda X, y, rng: Memory(1).fit(X, y), PROBLEM, KeepRows(1), 5, rng=0)
+    assert decompose(learner, PROBLEM, KeepRows(1), 5, rng=0) == by_function
+
+
+def test_a_fit_that_fails_for_want_of_a_class_says_so():
+    rare = Population(X, np.where(np.arange(len(X)) < 2, "rare", "common"))
+    with pytest.raises(ValueError, match=r"(?s)5 rows has no example of class 'rare'.*raise n"):
+        decompose(LinearSVC(), rare, KeepRows(1), 5, rng=0)
+    one_class = Distribution(lambda n, rng: (rng.random((n, 1)), np.ones(n)), lambda h: 0)
+    with pytest.raises(ValueError, match="has one class"):
+        decompose(LinearSVC(), one_class, KeepRows(1), 5, rng=0)
+    with pytest.raises(ValueError, match="has no example of class 1"):
+        exact(LinearSVC(random_state=0), Population([[0], [1]], [0, 1]), KeepRows(1), 2)
+    with pytest.raises(ZeroDivisionError) as caught:
+        decompose(lambda *_: 1 / 0, PROBLEM, KeepRows(1), 50, rng=0)
+    assert caught.value.__notes__ == ["Raised in trial 0, counting from 0."]
 
 
 def test_a_class_is_refused():

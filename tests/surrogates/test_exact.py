@@ -16,10 +16,12 @@ from surrogate_cases import TINY, TINY_X, nearest
 from fastgen import Estimate, concentration
 from fastgen.surrogates import (
     Conditional,
+    Distribution,
     KeepCells,
     KeepRows,
     Population,
     Refit,
+    decompose,
     exact,
     exact_supremum,
     expected_supremum,
@@ -99,6 +101,7 @@ def test_against_the_definitions_and_the_theorems(case):
     assert truth.risk_gap == 0 or isinstance(surrogate, Refit)  # Lemma 3.4
     assert abs(truth.surrogate_gap) <= information_bound(truth.information, n, (0, 1))
     assert truth.absolute_gap <= supremum_bound(truth.supremum, 0, (0, 1))
+    assert truth.information <= surrogate.entropy(Population(y, y, "squared"), n) + 1e-15
     for size in range(1, len(truth.probabilities) + 1):
         supremum = exact_supremum(truth.losses[:, :size], n)
         escape = min(truth.probabilities[size:].sum(), 1)
@@ -110,6 +113,30 @@ def test_the_two_ends_of_conditioning():
     assert nothing.information == nothing.surrogate_gap == 0
     assert nothing.train_gap == everything.surrogate_gap == nothing.generalization > 0
     assert "I(S; W), in nats" in repr(everything)
+
+
+def test_entropies_equal_the_information_of_a_learner_that_reveals_its_sample():
+    def reveal(X, y, rng):
+        return lambda queries: np.full(len(queries), X @ 8 ** np.arange(len(X)))
+
+    problem = Population(TINY_X, np.zeros(4))
+    for surrogate in (KeepRows(0), KeepRows(2), KeepCells([0, 0, 0, 1]), KeepCells([0] * 4)):
+        entropy = surrogate.entropy(problem, 3)
+        assert entropy == pytest.approx(exact(reveal, problem, surrogate, 3).information, abs=1e-13)
+        result = decompose(reveal, problem, surrogate, 3, 2)
+        assert result.information_bound == pytest.approx(math.sqrt(entropy / 6))
+        assert "Theorem 3.3" in repr(result)
+
+
+def test_no_information_bound_without_an_entropy_or_a_range():
+    line = Distribution(lambda n, rng: (rng.random(n), np.ones(n)), test_size=2)
+    for problem, surrogate, bound in [
+        (TINY, Refit(labels=[0] * 4), None),
+        (Population(TINY_X, TINY_X, "squared"), KeepRows(1), None),
+        (line, KeepRows(1), None),
+        (line, KeepRows(0), 0),
+    ]:
+        assert decompose(nearest, problem, surrogate, 3, 2).information_bound == bound
 
 
 def test_an_estimator_with_text_labels():
@@ -151,7 +178,8 @@ def test_estimates_enter_a_bound_by_their_upper_end():
         expected_supremum(np.eye(4), 3, rng=0),
         concentration.binomial_interval(0, 50),
     )
-    assert supremum_bound(supremum, escape, (0, 2)) == supremum.high + 2 * escape.high
+    total = Fraction(supremum.high) + 2 * Fraction(escape.high)
+    assert 0 <= Fraction(supremum_bound(supremum, escape, (0, 2))) - total < 2**-52
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,8 @@ def test_a_sequence_tells_thresholds_from_all_subsets():
     thresholds = glivenko_cantelli([(np.tri(p), p) for p in (8, 512)], rng=0)
     assert thresholds.estimates[1].high < 0.05 < thresholds.estimates[0].low
     assert "hold together" in repr(thresholds)
+    assert "covers only those fits" in repr(thresholds)
+    assert "covers only those fits" in repr(thresholds.estimates[0])
 
 
 @pytest.mark.parametrize(

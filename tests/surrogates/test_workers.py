@@ -72,6 +72,9 @@ def test_results_are_identical(workers):
         ),
         lambda w: decompose(cases.least_squares, linear, KeepRows(9), 400, 5, 2, rng=0, workers=w),
         lambda w: surrogates.exact(nearest, TINY, KeepRows(1), 2, workers=w),
+        lambda w: surrogates.deviation(
+            nearest, TINY, cases.reverse, 3, 5, KeepCells(cases.TINY_Y), 0, workers=w
+        ),
         lambda w: surrogates.expected_supremum(X, 50, 20_000, rng=0, workers=w),
     ]
     for call in calls:

@@ -1,5 +1,6 @@
 """Clones, seeds and fits estimators, behind the same interface as a plain function."""
 
+import inspect
 import pickle
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -28,17 +29,6 @@ def _renew_lock() -> None:
 
 
 at_fork(after_in_child=_renew_lock)
-
-
-def predict(predictor: Any, X: Any) -> Any:
-    """Apply what a learner returned."""
-    method = getattr(predictor, "predict", predictor)
-    if not callable(method):
-        raise TypeError(
-            "the learner must return a function of X or an object with `predict`, "
-            f"got {shown(predictor)}"
-        )
-    return method(X)
 
 
 def _parts(value: Any) -> Iterator[Any]:
@@ -73,6 +63,38 @@ def _uses_shared_generator(part: Any) -> bool:
     )
 
 
+def _is_model(part: Any) -> bool:
+    uses = hasattr(part, "predict") or hasattr(part, "transform")
+    return uses and hasattr(part, "fit") and not isinstance(part, type)
+
+
+def _is_as_built(model: Any) -> bool:
+    """Whether `model` equals a new instance, built from its attributes of the arguments' names."""
+    try:
+        state = vars(model)
+        names = inspect.signature(type(model)).parameters
+        arguments = {name: state[name] for name in names if name in state}
+        fresh = vars(type(model)(**arguments))
+        is_same = state.keys() == fresh.keys() and all(
+            value is fresh[name] or pickle.dumps(value) == pickle.dumps(fresh[name])
+            for name, value in state.items()
+        )
+    except Exception:
+        return False
+    return is_same and all(map(_is_as_built, filter(_is_model, _parts(arguments))))
+
+
+def _require_unfitted(model: Any) -> None:
+    """A model that cannot be cloned is copied with its state, and so with all that it has seen."""
+    if not _is_as_built(model):
+        kind = type(model).__name__
+        raise TypeError(
+            f"this {kind} may be already fitted: it has no `get_params` to clone it by, and it "
+            "differs from a new one. Pass a function that builds it anew, such as "
+            f"`lambda X, y, rng: {kind}(...).fit(X, y)`, or inherit from sklearn's BaseEstimator"
+        )
+
+
 class Estimator:
     """A learner that fits a fresh copy of an object with `fit` and `predict`. It is thread-safe."""
 
@@ -81,9 +103,13 @@ class Estimator:
             import sklearn
         except ModuleNotFoundError:
             self._template = deepcopy(estimator)
+            _require_unfitted(self._template)
         else:
             self._template = sklearn.clone(estimator, safe=False)
         parts = list(_parts(self._template))
+        for part in parts:
+            if _is_model(part) and not hasattr(part, "get_params"):
+                _require_unfitted(part)
         self.unseeded = list(filter(_is_unseeded, parts))
         self._fits_alone = any(map(_uses_shared_generator, parts))
         both = (self._template, self.unseeded)

@@ -1,18 +1,25 @@
 """Theorems 3.2 and 3.3, which bound the surrogate's own generalization error."""
 
 import math
+import sys
 from fractions import Fraction
 from typing import Any
 
 from fastgen._util.arguments import real, value_range, whole
+from fastgen.concentration._subgaussian import subgaussian_radius
 
 
-def _rounded_up(nearest: float, value: Any) -> float:
-    return math.nextafter(nearest, math.inf) if nearest < value else nearest
+def rounded_up(value: Fraction) -> float:
+    """The least float that is not below `value`."""
+    if value > sys.float_info.max:
+        return math.inf
+    return math.nextafter(float(value), math.inf) if float(value) < value else float(value)
 
 
-def _upper(name: str, value: Any, high: float = math.inf) -> float:
+def _upper(name: str, value: Any, high: float = math.inf) -> Fraction:
     """A number as it is, or the upper end of an interval: a mere estimate would bound nothing."""
+    if getattr(value, "_is_lower_bound", False):
+        raise ValueError(f"{name} needs an upper bound, and `deviation` gives only a lower one")
     if hasattr(value, "high"):
         if not getattr(value, "rigorous", True):
             raise ValueError(
@@ -20,7 +27,8 @@ def _upper(name: str, value: Any, high: float = math.inf) -> float:
                 "estimate it with a stated range"
             )
         value = value.high
-    return _rounded_up(real(name, value, 0, high), value)
+    number = real(name, value, 0, high)
+    return Fraction(math.nextafter(number, math.inf) if number < value else number)
 
 
 def supremum_bound(
@@ -28,8 +36,7 @@ def supremum_bound(
 ) -> float:
     """Theorem 3.2: E|L_D(Q) − L_S(Q)| ≤ L·P[Q ∉ G] + E sup_{P ∈ G} |L_D(P) − L_S(P)|.
 
-    The class G must be fixed before the sample is drawn (Negrea, Dziugaite and Roy,
-    arXiv 1912.04265v1).
+    The class G must be fixed before the sample is drawn.
 
     Parameters
     ----------
@@ -46,6 +53,10 @@ def supremum_bound(
         The bound. An `Estimate` or interval enters by its upper end, and the bound then fails with
         probability at most the sum of their `delta`. An approximate interval is refused.
 
+    References
+    ----------
+    Negrea, Dziugaite and Roy, arXiv 1912.04265v1, Theorem 3.2.
+
     Examples
     --------
     >>> from fastgen.surrogates import supremum_bound
@@ -55,8 +66,7 @@ def supremum_bound(
     low, high = value_range("loss_range", loss_range)
     escape = _upper("escape_probability", escape_probability, 1)
     supremum = _upper("expected_supremum", expected_supremum)
-    bound = (Fraction(high) - Fraction(low)) * Fraction(escape) + Fraction(supremum)
-    return _rounded_up(float(bound), bound)
+    return rounded_up((Fraction(high) - Fraction(low)) * escape + supremum)
 
 
 def information_bound(
@@ -68,19 +78,28 @@ def information_bound(
 ) -> float:
     """Theorem 3.3: |E[L_D(Q) − L_S(Q)]| ≤ √(2σ²·I(S; W)/n).
 
-    W is a predictor drawn from Q given S. The theorem is due to Russo and Zou (2016) and Xu and
-    Raginsky (2017), as stated by Negrea, Dziugaite and Roy (arXiv 1912.04265v1).
+    W is a predictor drawn from Q given S.
 
     Parameters
     ----------
     information : float
-        I(S; W) in nats, or more. Multiply bits by ln 2.
+        I(S; W) in nats, or more. Multiply bits by ln 2. A surrogate's `entropy` will do.
     n : int
         The size of a sample.
     loss_range : (float, float), optional
         Where the loss lies; σ is half its length, by Hoeffding's lemma.
     sigma : float, optional
         In place of `loss_range`: a σ for which every predictor's loss is σ-sub-Gaussian.
+
+    Returns
+    -------
+    float
+        The bound, rounded up.
+
+    References
+    ----------
+    Russo and Zou (2016) and Xu and Raginsky (2017), as stated by Negrea, Dziugaite and Roy,
+    arXiv 1912.04265v1, Theorem 3.3.
 
     Examples
     --------
@@ -90,8 +109,14 @@ def information_bound(
     """
     if (loss_range is None) == (sigma is None):
         raise TypeError("information_bound takes either loss_range or sigma=")
-    if loss_range is not None:
+    if loss_range is None:
+        scale = _upper("sigma", sigma)
+    else:
         low, high = value_range("loss_range", loss_range)
-        sigma = high / 2 - low / 2
-    scale = math.sqrt(2 * _upper("information", information)) / math.sqrt(whole("n", n, 1, 2**1000))
-    return real("sigma", sigma, 0) * scale
+        scale = (Fraction(high) - Fraction(low)) / 2
+    nats, n = _upper("information", information), whole("n", n, 1, 2**1000)
+    bound = float(scale) * (float(subgaussian_radius(1.0, float(nats))) / math.sqrt(n))
+    step = math.ulp(bound)
+    while math.isfinite(bound) and Fraction(bound) ** 2 * n < 2 * scale**2 * nats:
+        bound, step = bound + step, 2 * step
+    return bound

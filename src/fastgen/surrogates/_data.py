@@ -1,7 +1,7 @@
 """Features and labels as users hold them.
 
-Features keep their kind (array, sparse matrix, frame or series), since a pipeline may select
-columns by name or type. Labels become NumPy arrays.
+Features keep their kind (array, sparse matrix, frame, series or `hypercube.Sample`), since a
+pipeline may select columns by name or type. Labels become NumPy arrays.
 """
 
 import numbers
@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from fastgen import hypercube
 from fastgen._util.arguments import shown, unmasked
 from fastgen._util.containers import (
     as_array,
@@ -50,6 +51,8 @@ def as_features(name: str, value: Any) -> Any:
     """A copy of `value` from which rows can be taken."""
     if is_sparse(value):
         return value.tocsr(copy=True)
+    if isinstance(value, hypercube.Sample):
+        return value[np.arange(value.n)]
     if is_frame(value) or is_series(value):
         return protected(value)
     features = unmasked(name, as_cells(name, value))
@@ -65,11 +68,11 @@ def protected(features: Any) -> Any:
     """A read-only view or a copy, so that users' code cannot change `features`."""
     if isinstance(features, np.ndarray):
         view = features.view()
-        view.setflags(False)
+        view.flags.writeable = False
         return view
     if hasattr(features, "copy"):  # A deep one: scikit-learn can write through a shallow one.
         return features.copy()
-    # polars copies when written to, and Arrow's tables cannot change.
+    # polars copies when written to, and the other kinds cannot change.
     return features.clone() if hasattr(features, "clone") else features
 
 
@@ -84,6 +87,8 @@ def stack(top: Any, bottom: Any) -> Any:
     """The rows of `top`, then those of `bottom`."""
     if isinstance(top, np.ndarray):
         return np.concatenate([top, bottom])
+    if isinstance(top, hypercube.Sample):
+        return top.from_words(np.concatenate([top.words, bottom.words]), top.d)
     if is_sparse(top):
         from scipy.sparse import vstack
 

@@ -6,22 +6,20 @@ from typing import Any, overload
 
 import numpy as np
 
-from fastgen._util.arguments import failure_probability, require_memory, shown, whole
-from fastgen._util.estimators import Learner, as_learner, is_thread_safe
+from fastgen._util.arguments import failure_probability, shown, whole
+from fastgen._util.estimators import Learner
 from fastgen._util.parallel import Workers
 from fastgen._util.streams import RngLike, draw_seed, generator
-from fastgen._util.trials import run_trials
+from fastgen.surrogates._experiment import check_setting, run_experiment
 from fastgen.surrogates._kinds import Surrogate
-from fastgen.surrogates._problems import Distribution, Population, Problem, Sample
+from fastgen.surrogates._predictors import as_learner
+from fastgen.surrogates._problems import Problem
 from fastgen.surrogates._results import Comparison, Decomposition, summarise
-
-# What a trial's pair of risks takes as Python objects, then in the result's arrays.
-_BYTES_PER_PAIR = 256
 
 
 @dataclass(frozen=True)
 class _Trial:
-    """Draws one sample, and gives (L_D, L_S) for the learner and then for each surrogate."""
+    """Draws a sample. Gives the learner's three `Risks`, then each surrogate's L_D and L_S."""
 
     learner: Learner
     problem: Problem
@@ -33,42 +31,22 @@ class _Trial:
     def __call__(self, number: int, checkpoint: Callable[[], None]) -> list[float]:
         rng = generator(self.seed, "decompose", number)
         sample = self.problem._sample(self.n, rng)
-        risks = [*sample.risks(self.learner(*sample.data(), rng))]
+        risks = [*sample.risks_of_fit(self.learner, sample.data(), rng, with_unseen=True)]
         # Each surrogate goes on from this point of the stream, as it would if it ran alone.
         state = rng.bit_generator.state if len(self.surrogates) > 1 else None
         for surrogate in self.surrogates:
             if state:
                 rng.bit_generator.state = state
-            try:
-                risks += self._surrogate_risks(surrogate, sample, rng, checkpoint)
-            except Exception as error:
-                error.add_note(f"Raised for the surrogate {surrogate.name!r}.")
-                raise
+            risks += surrogate._risks(self.learner, sample, sample, self.redraws, rng, checkpoint)
         return risks
-
-    def _surrogate_risks(
-        self,
-        surrogate: Surrogate,
-        sample: Sample,
-        rng: np.random.Generator,
-        checkpoint: Callable[[], None],
-    ) -> tuple[float, float]:
-        risk = train_risk = 0.0
-        for done in range(1, self.redraws + 1):
-            checkpoint()
-            drawn = sample.risks(self.learner(*surrogate._redraw(sample, rng), rng))
-            # A running mean, since equal risks then average to exactly themselves.
-            risk += (drawn[0] - risk) / done
-            train_risk += (drawn[1] - train_risk) / done
-        return risk, train_risk
 
 
 def _as_list(surrogate: Any) -> list[Surrogate]:
     surrogates = list(surrogate) if isinstance(surrogate, Iterable) else [surrogate]
     if not surrogates or not all(isinstance(each, Surrogate) for each in surrogates):
         raise TypeError(
-            "surrogate must be a KeepCells, KeepRows, Conditional or Refit, or a list of them, "
-            f"got {shown(surrogate)}"
+            "surrogate must be a KeepCells, KeepRows, Conditional, Refit or, for the hypercube, "
+            f"RedrawPrefix(k), or a list of them, got {shown(surrogate)}"
         )
     return surrogates
 
@@ -116,7 +94,7 @@ def decompose(
 ) -> Decomposition | Comparison:
     """Split a learner's generalization error into the three terms of Lemma 3.1.
 
-    For the learned predictor h and a surrogate Q (Negrea, Dziugaite and Roy, arXiv 1912.04265v1)::
+    For the learned predictor h and a surrogate Q::
 
         L_D(h) − L_S(h) = [L_D(h) − L_D(Q)] + [L_S(Q) − L_S(h)] + [L_D(Q) − L_S(Q)]
         generalization  =     risk_gap      +     train_gap     +   surrogate_gap
@@ -126,9 +104,9 @@ def decompose(
     learner : estimator or callable
         A scikit-learn estimator or pipeline, which is cloned for each fit and has every unset
         `random_state` seeded from the trial's stream. Or ``learner(X, y, rng)``, which returns a
-        function of X or an object with `predict`.
-    problem : Population or Distribution
-    surrogate : KeepCells, KeepRows, Conditional or Refit, or a list of them
+        function of X or an object with `predict`. Or the class `hypercube.Interpolator`.
+    problem : Population, Distribution or Hypercube
+    surrogate : KeepCells, KeepRows, Conditional, Refit or RedrawPrefix, or a list of them
         The surrogates of a list share their samples and the learner's fit to each.
     n : int
         The size of a sample.
@@ -150,7 +128,12 @@ def decompose(
 
     Returns
     -------
-    Decomposition, or a Comparison of them for a list of surrogates.
+    Decomposition or Comparison
+        A `Comparison` holds a `Decomposition` for each surrogate of a list.
+
+    References
+    ----------
+    Negrea, Dziugaite and Roy, arXiv 1912.04265v1, section 3.
 
     Examples
     --------
@@ -165,35 +148,15 @@ def decompose(
     >>> [round(term.value, 1) for term in (result.train_gap, result.surrogate_gap)]
     [0.5, 0.5]
     """
-    fit = as_learner(learner)
-    if not isinstance(problem, Population | Distribution):
-        raise TypeError(
-            f"problem must be a Population or a Distribution, got {type(problem).__name__}"
-        )
-    surrogates = _as_list(surrogate)
-    n, trials, redraws = whole("n", n, 1), whole("trials", trials, 1), whole("redraws", redraws, 1)
-    delta = failure_probability(delta)
-    for each in surrogates:
-        each._check(problem, n)
-    row_bytes, rows = (
-        (problem._row_bytes(), len(problem)) if isinstance(problem, Population) else (8, 0)
-    )
-    require_memory(n * row_bytes, f"a sample of n={shown(n)}")
-    require_memory(trials * (len(surrogates) + 1) * _BYTES_PER_PAIR, f"trials={shown(trials)}")
+    fit, surrogates = as_learner(learner), _as_list(surrogate)
+    n, trials = check_setting(problem, surrogates, n, trials)
+    redraws, delta = whole("redraws", redraws, 1), failure_probability(delta)
 
-    risks = run_trials(
-        _Trial(fit, problem, surrogates, n, redraws, draw_seed(rng)),
-        trials,
-        workers,
-        progress,
-        thread_safe=is_thread_safe(
-            fit, problem._function, *(each._function for each in surrogates)
-        ),
-        data_bytes=rows * row_bytes,
-    )
-    pairs = np.array(risks).T.reshape(-1, 2, trials)
+    trial = _Trial(fit, problem, surrogates, n, redraws, draw_seed(rng))
+    callables = [fit, *(each._function for each in surrogates)]
+    risks = np.array(run_experiment(trial, trials, problem, callables, workers, progress)).T
     results = tuple(
-        summarise(problem, each, pairs[0], pair, n, redraws, delta)
-        for each, pair in zip(surrogates, pairs[1:], strict=True)
+        summarise(problem, each, risks[:3], pair, n, redraws, delta)
+        for each, pair in zip(surrogates, risks[3:].reshape(-1, 2, trials), strict=True)
     )
     return results[0] if isinstance(surrogate, Surrogate) else Comparison(results)

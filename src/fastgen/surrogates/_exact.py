@@ -13,14 +13,16 @@ from numpy.typing import NDArray
 from fastgen._util.arguments import instance, shown, whole
 from fastgen._util.arrays import Floats
 from fastgen._util.display import Result, Section
-from fastgen._util.estimators import Estimator, Learner, as_learner, is_thread_safe
+from fastgen._util.estimators import Estimator, Learner
 from fastgen._util.parallel import Workers
-from fastgen._util.trials import run_trials
 from fastgen.surrogates._data import Data, Rows
+from fastgen.surrogates._experiment import run_experiment
 from fastgen.surrogates._kinds import KeepCells, KeepRows, Refit, Surrogate, number_rows
-from fastgen.surrogates._problems import Population, PopulationSample
+from fastgen.surrogates._predictors import as_learner, predict
+from fastgen.surrogates._problems import Population
 from fastgen.surrogates._results import RISKS, TERMS, terms_of
-from fastgen.surrogates._supremum import ROUNDING, mean_supremum
+from fastgen.surrogates._samples import PopulationSample, note_missing_class
+from fastgen.surrogates._supremum import mean_supremum
 
 # A predictor, known by its predictions on the population, and its losses there.
 Fit: TypeAlias = tuple[tuple[Any, ...], Floats]
@@ -120,12 +122,15 @@ class _Trial:
         return fits
 
     def _fit(self, data: Data, rng: np.random.Generator) -> Fit:
-        loss = self.problem._loss
-        predicted = loss.read(self.problem._y, self.problem._predict(self.learner(*data, rng)))
-        key = tuple(predicted.ravel().tolist())
-        losses = loss(self.problem._y, predicted)
+        loss, X, y = self.problem._loss, self.problem._X, self.problem._y
+        try:
+            predicted = loss.read(y, predict(self.learner(*data, rng), X))
+            losses = loss(y, predicted)
+        except Exception as error:
+            note_missing_class(error, loss, data[1], y)
+            raise
         loss.mean(losses)  # Refuses what is not finite.
-        return key, losses.astype(np.float64)
+        return tuple(predicted.ravel().tolist()), losses.astype(np.float64)
 
 
 def _as_integers(losses: Floats) -> tuple[Integers, int]:
@@ -151,7 +156,11 @@ def _information(atoms: Rows, predictors: Rows) -> float:
     count = len(atoms)
     left, right = np.bincount(atoms).tolist(), np.bincount(predictors).tolist()
     joint = Counter(zip(atoms.tolist(), predictors.tolist(), strict=True))
-    terms = (both * math.log(both * count / (left[a] * right[w])) for (a, w), both in joint.items())
+    # By log1p, since the ratios are near 1 when there is little information.
+    terms = (
+        both * math.log1p((both * count - left[a] * right[w]) / (left[a] * right[w]))
+        for (a, w), both in joint.items()
+    )
     return max(math.fsum(terms) / count, 0.0)
 
 
@@ -192,6 +201,14 @@ def exact(
     workers, progress
         As for `decompose`.
 
+    Returns
+    -------
+    ExactDecomposition
+
+    References
+    ----------
+    Negrea, Dziugaite and Roy, arXiv 1912.04265v1, section 3.
+
     Examples
     --------
     >>> import numpy as np
@@ -222,15 +239,8 @@ def exact(
     _require_small(size, n, whole("limit", limit, 1))
 
     refit = surrogate if isinstance(surrogate, Refit) else None
-    fits = run_trials(
-        _Trial(fit, problem, refit, n),
-        size**n,
-        workers,
-        progress,
-        thread_safe=is_thread_safe(fit, problem._function, surrogate._function),
-        data_bytes=size * problem._row_bytes(),
-        unit="sample",
-    )
+    trial, callables = _Trial(fit, problem, refit, n), [fit, surrogate._function]
+    fits = run_experiment(trial, size**n, problem, callables, workers, progress, "sample")
     return _summarise(fits, _samples(size, n, np.arange(size**n)), surrogate)
 
 
@@ -255,14 +265,16 @@ def _summarise(fits: list[list[Fit]], samples: Rows, surrogate: Surrogate) -> Ex
     unit = size * n * scale
     risks = [Fraction(each.sum(), count * unit) for each in sums(losses, learned)]
     risks += [_mean(each, members[atoms]) / unit for each in (on_population, on_sample)]
-    table = (totals / (members.astype(object)[:, None] * scale)).astype(np.float64)
-    values = np.unique(table, axis=0).T
-    supremum = mean_supremum(values - values.mean(axis=0), n)
+    fits_each = members.astype(object)[:, None]
+    table = (totals / (fits_each * scale)).astype(np.float64)
+    # Less each row's first loss, while still exact, so that a large shift costs no digits.
+    shifted = ((totals - totals[:, :1]) / (fits_each * scale)).astype(np.float64)
+    supremum = mean_supremum(np.unique(shifted, axis=0).T, n)
     means: dict[str, Any] = dict(zip(TERMS | RISKS, [*terms_of(*risks), *risks], strict=True))
     return ExactDecomposition(
         **means,
         absolute_gap=_mean(np.abs(on_population - on_sample), members[atoms]) / unit,
-        supremum=supremum + ROUNDING * float(np.abs(values).max()),
+        supremum=supremum,
         information=_information(atoms, drawn),
         losses=table.T,
         probabilities=members / count,

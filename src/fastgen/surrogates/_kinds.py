@@ -1,5 +1,6 @@
 """The kinds of surrogate. Each turns a sample S into a training set for one draw from Q."""
 
+import math
 import warnings
 from collections.abc import Callable
 from typing import Any, TypeAlias, cast
@@ -8,19 +9,20 @@ import numpy as np
 
 from fastgen._util.arguments import instance, whole
 from fastgen._util.containers import index_of, require_aligned
+from fastgen._util.estimators import Learner
 from fastgen.surrogates._data import Data, Labels, Rows, as_data, as_labels, stack, take
-from fastgen.surrogates._problems import (
-    Population,
-    PopulationSample,
-    Problem,
-    Sample,
-    function,
-    pick,
-)
+from fastgen.surrogates._problems import Population, Problem, as_problem, function, pick
+from fastgen.surrogates._samples import PopulationSample, Sample
 
 Alteration: TypeAlias = Callable[[Any, Labels, np.random.Generator], tuple[Any, Any]]
 
-_ALTERATION = "(X, y, rng) -> (X, y)"
+# Lifts an entropy past the rounding of its few steps.
+_ROUND_UP = 1 + 2.0**-49
+
+
+def alteration(name: str, value: Any) -> Alteration:
+    """`value`, if it can be called."""
+    return cast(Alteration, function(name, value, "(X, y, rng) -> (X, y)"))
 
 
 class Surrogate:
@@ -28,6 +30,8 @@ class Surrogate:
 
     _note = ""
     _function: Any = None
+    # "exact" if Q is a conditional law by construction, "assumed" if a sampler should make it one.
+    _conditioning = ""
 
     def __init__(self, name: str | None, default: str) -> None:
         self.name = default if name is None else instance("name", name, str)
@@ -35,11 +39,68 @@ class Surrogate:
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}>"
 
+    def entropy(self, problem: Problem, n: int) -> float:
+        """The entropy of what this surrogate keeps of a sample, which bounds I(S; W).
+
+        Parameters
+        ----------
+        problem : Population or Distribution
+        n : int
+            The size of a sample.
+
+        Returns
+        -------
+        float
+            Nats, rounded up, for `information_bound`. It is infinite where it is unknown: for
+            `Conditional`, `Refit`, and rows kept of a `Distribution`.
+
+        Examples
+        --------
+        >>> from fastgen.surrogates import KeepRows, Population, information_bound
+        >>> nats = KeepRows(2).entropy(Population(range(1000), [0] * 1000), n=500)
+        >>> round(nats, 3), round(information_bound(nats, 500, (0, 1)), 3)
+        (13.816, 0.118)
+        """
+        n = whole("n", n, 1, 2**900)
+        self._check(as_problem(problem), n)
+        return self._entropy(problem, n) * _ROUND_UP
+
+    def _entropy(self, problem: Problem, n: int) -> float:
+        return math.inf
+
+    @property
+    def _needs_rows(self) -> bool:
+        """Whether a redraw must know which rows of the population a sample holds."""
+        return False
+
     def _check(self, problem: Problem, n: int) -> None:
         """Refuse a problem or a sample size that this surrogate does not fit."""
 
     def _redraw(self, sample: Sample, rng: np.random.Generator) -> Data:
         raise NotImplementedError
+
+    def _risks(
+        self,
+        learner: Learner,
+        source: Sample,
+        scored_on: Sample,
+        redraws: int,
+        rng: np.random.Generator,
+        checkpoint: Callable[[], None],
+    ) -> tuple[float, float]:
+        """Unbiased estimates of L_D and L_S, for Q made from `source` and S = `scored_on`."""
+        risk = train_risk = 0.0
+        for done in range(1, redraws + 1):
+            checkpoint()
+            try:
+                drawn = scored_on.risks_of_fit(learner, self._redraw(source, rng), rng)
+            except Exception as error:
+                error.add_note(f"Raised for the surrogate {self.name!r}.")
+                raise
+            # A running mean, since equal risks then average to exactly themselves.
+            risk += (drawn.population - risk) / done
+            train_risk += (drawn.train - train_risk) / done
+        return risk, train_risk
 
     def _kept(self, samples: Rows) -> Rows:
         """For each row of `samples`, all that Q may depend on."""
@@ -92,6 +153,8 @@ class KeepCells(Surrogate):
     <KeepCells '2 cells'>
     """
 
+    _conditioning, _needs_rows = "exact", True
+
     def __init__(self, cells: Any, *, name: str | None = None) -> None:
         ids = as_labels("cells", cells)
         if not ids.size:
@@ -111,6 +174,10 @@ class KeepCells(Surrogate):
 
     def _check(self, problem: Problem, n: int) -> None:
         _require_one_per_row("cells", self._codes, self._index, problem, "Conditional(sampler)")
+
+    def _entropy(self, problem: Problem, n: int) -> float:
+        rows, sizes = len(self._codes), np.bincount(self._codes)
+        return n * math.fsum(sizes * np.log1p((rows - sizes) / sizes)) / rows
 
     def _redraw(self, sample: Sample, rng: np.random.Generator) -> Data:
         sample = cast(PopulationSample, sample)
@@ -138,6 +205,8 @@ class KeepRows(Surrogate):
     <KeepRows 'keep 50 rows'>
     """
 
+    _conditioning = "exact"
+
     def __init__(self, count: int, *, name: str | None = None) -> None:
         self.count = whole("count", count)
         super().__init__(name, f"keep {self.count:,} row{'s' * (self.count != 1)}")
@@ -146,6 +215,9 @@ class KeepRows(Surrogate):
         if self.count > n:
             raise ValueError(f"KeepRows cannot keep {self.count} rows of a sample of n={n}")
 
+    def _entropy(self, problem: Problem, n: int) -> float:
+        return self.count * problem._row_entropy() if self.count else 0.0
+
     def _redraw(self, sample: Sample, rng: np.random.Generator) -> Data:
         missing = sample.n - self.count
         if not missing:
@@ -153,7 +225,7 @@ class KeepRows(Surrogate):
         if isinstance(sample, PopulationSample):
             rows = pick(len(sample.problem), missing, rng)
             return sample.problem._take(np.concatenate([sample.rows[: self.count], rows]))
-        fresh = sample.problem._draw(missing, rng)
+        fresh: Data = sample.problem._draw(missing, rng)
         if not self.count:
             return fresh
         X, y = sample.data()
@@ -184,8 +256,10 @@ class Conditional(Surrogate):
     <Conditional 'keep X'>
     """
 
+    _conditioning = "assumed"
+
     def __init__(self, sampler: Alteration, *, name: str | None = None) -> None:
-        self._function = function("sampler", sampler, _ALTERATION)
+        self._function = alteration("sampler", sampler)
         super().__init__(name, "conditional")
 
     def _redraw(self, sample: Sample, rng: np.random.Generator) -> Data:
@@ -222,8 +296,12 @@ class Refit(Surrogate):
             raise TypeError("Refit takes either a transform or labels=")
         self._labels = None if labels is None else as_labels("labels", labels).copy()
         self._index = index_of(labels)
-        self._function = function("transform", transform, _ALTERATION) if labels is None else None
+        self._function = alteration("transform", transform) if labels is None else None
         super().__init__(name, "refit")
+
+    @property
+    def _needs_rows(self) -> bool:
+        return self._labels is not None
 
     def _check(self, problem: Problem, n: int) -> None:
         if self._labels is not None:

@@ -2,19 +2,22 @@
 
 import math
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastgen._util.arguments import shown, unmasked, value_range
+from fastgen._util.containers import LARGEST_EXACT
+from fastgen.surrogates._bounds import rounded_up
 from fastgen.surrogates._data import Labels, as_labels, protected
 
 LossLike: TypeAlias = str | Callable[[Labels, Labels], ArrayLike]
 
 _NUMBERS = "biuf"
 _FAMILIES = {**dict.fromkeys(_NUMBERS, "numbers"), "U": "text", "S": "bytes"}
-_PREDICTIONS = "the learner's predictions"
+PREDICTIONS = "the learner's predictions"
 
 
 def _require_classes(name: str, values: Labels) -> None:
@@ -25,24 +28,43 @@ def _require_classes(name: str, values: Labels) -> None:
         )
 
 
-def _require_numbers(name: str, values: Labels) -> None:
-    if values.dtype.kind not in _NUMBERS:
+def _require_floats(name: str, values: Labels) -> None:
+    """Refuse what is not a real number, and integers that may change on becoming floats."""
+    kind = values.dtype.kind
+    if kind in "iu" or (
+        kind == "O" and all(isinstance(value, int | float) for value in values.flat)
+    ):
+        largest = max(int(values.max()), -int(values.min())) if kind != "O" else math.inf
+        if largest > LARGEST_EXACT and values.astype(float).tolist() != values.tolist():
+            raise ValueError(
+                f"{name} must be numbers that a float holds exactly, and some are beyond 2**53; "
+                "subtract what the values share, or accept rounding with .astype(float)"
+            )
+    elif kind not in _NUMBERS:
         raise TypeError(f"{name} must be real numbers, got {shown(values.flat[0])}")
+
+
+def _family(values: Labels) -> str | None:
+    is_text = values.dtype.kind == "O" and all(isinstance(value, str) for value in values.flat)
+    return "text" if is_text else _FAMILIES.get(values.dtype.kind)
 
 
 def _zero_one(y: Labels, predicted: Labels) -> NDArray[Any]:
     if predicted.dtype.kind != y.dtype.kind:
-        wanted, got = _FAMILIES.get(y.dtype.kind), _FAMILIES.get(predicted.dtype.kind)
+        wanted, got = _family(y), _family(predicted)
         if wanted and got and wanted != got:
-            raise TypeError(f"{_PREDICTIONS} are {got} and the labels are {wanted}")
-    _require_classes(_PREDICTIONS, predicted)
+            raise TypeError(f"{PREDICTIONS} are {got} and the labels are {wanted}")
+        if wanted == got == "numbers" and "f" in (y.dtype.kind, predicted.dtype.kind):
+            _require_floats(f"to be compared with floats, {PREDICTIONS}", predicted)
+            _require_floats("to be compared with predictions that are floats, y", y)
+    _require_classes(PREDICTIONS, predicted)
     wrong: Any = predicted != y
     return np.asarray(wrong if y.ndim == 1 else wrong.reshape(len(y), -1).any(axis=1))
 
 
 def _squared(y: Labels, predicted: Labels) -> NDArray[Any]:
-    _require_numbers(_PREDICTIONS, predicted)
-    squares: NDArray[Any] = np.subtract(predicted, y, dtype=np.float64)
+    _require_floats(PREDICTIONS, predicted)
+    squares: NDArray[Any] = np.subtract(predicted, y, dtype=np.float64, casting="unsafe")
     squares *= squares
     return squares if y.ndim == 1 else squares.reshape(len(y), -1).sum(axis=1)
 
@@ -59,20 +81,34 @@ class Loss:
         self._loss = loss
         self._stated = None if loss_range is None else value_range("loss_range", loss_range)
         self.range = self._stated or ((0.0, 1.0) if loss == "zero_one" else None)
+        if self.range and not math.isfinite(2 * self.width):
+            raise ValueError(f"loss_range={self.range} is too wide for floats; scale the loss down")
         self.name = loss if isinstance(loss, str) else getattr(loss, "__name__", "custom")
+
+    @property
+    def width(self) -> float:
+        """The length of the range, rounded up; infinite if none was stated."""
+        if self.range is None:
+            return math.inf
+        return rounded_up(Fraction(self.range[1]) - Fraction(self.range[0]))
+
+    @property
+    def offset(self) -> float:
+        """The point of the range nearest 0. Means leave it out, so that gaps keep their digits."""
+        return 0.0 if self._stated is None else min(max(0.0, self._stated[0]), self._stated[1])
 
     def check_labels(self, name: str, y: Labels) -> None:
         """Refuse labels for which this loss has no meaning."""
         if self._loss == "zero_one":
             _require_classes(name, y)
         elif self._loss == "squared":
-            _require_numbers(f"for the squared loss, {name}", y)
+            _require_floats(f"for the squared loss, {name}", y)
 
     def read(self, y: Labels, predictions: Any) -> Labels:
         """What a predictor returned for the rows labelled `y`, as a checked array."""
-        predicted = as_labels(_PREDICTIONS, predictions)
+        predicted = as_labels(PREDICTIONS, predictions)
         if predicted.shape != y.shape and (isinstance(self._loss, str) or len(predicted) != len(y)):
-            raise ValueError(f"{_PREDICTIONS} have shape {predicted.shape}, and y has {y.shape}")
+            raise ValueError(f"{PREDICTIONS} have shape {predicted.shape}, and y has {y.shape}")
         return predicted
 
     def __call__(self, y: Labels, predicted: Labels) -> NDArray[Any]:
@@ -85,7 +121,7 @@ class Loss:
                     f"the {self.name} loss must return one value for each of {len(y)} rows, "
                     f"got shape {losses.shape}"
                 )
-            _require_numbers(f"the values of the {self.name} loss", losses)
+            _require_floats(f"the values of the {self.name} loss", losses)
             losses = losses.astype(np.float64).ravel()
         if self._stated:
             low, high = self._stated
@@ -94,10 +130,11 @@ class Loss:
         return losses
 
     def mean(self, losses: NDArray[Any]) -> float:
-        """The mean of `losses`, which must be finite."""
-        if losses.dtype.kind == "b":
+        """The mean of `losses`, which must be finite, less the offset."""
+        offset = self.offset
+        if losses.dtype.kind == "b" and not offset:
             return int(np.count_nonzero(losses)) / len(losses)
-        mean = float(np.add.reduce(losses)) / len(losses)
+        mean = float(np.add.reduce(losses - offset if offset else losses)) / len(losses)
         if not math.isfinite(mean):
             self._refuse(losses, np.abs(losses) < np.finfo(float).max / len(losses))
         return mean

@@ -8,9 +8,10 @@ import numpy as np
 
 from fastgen._util.arguments import real, shown, whole
 from fastgen._util.containers import index_of
-from fastgen._util.estimators import predict
-from fastgen.surrogates._data import Data, Labels, Rows, as_data, protected, take
+from fastgen.surrogates._data import Data, Rows, as_data, take
 from fastgen.surrogates._losses import Loss, LossLike
+from fastgen.surrogates._predictors import row_losses
+from fastgen.surrogates._samples import PopulationSample, Sample
 
 
 def function(name: str, value: Any, form: str) -> Any:
@@ -35,11 +36,11 @@ class Population:
     """A data set taken as the whole distribution D, so that L_D is an exact mean over its rows.
 
     A sample is n rows drawn independently, with replacement. It overlaps the rows on which L_D is
-    measured, which flatters a learner that memorises: see `coverage`.
+    measured, which flatters a learner that memorises; `decompose` also gives `unseen_risk`.
 
     Parameters
     ----------
-    X : array, list, sparse matrix, or pandas or polars frame
+    X : array, list, sparse matrix, data frame or hypercube.Sample
         Copied. The learner gets rows in the same form, with column names, types and index.
     y : array_like
         Numbers or text, one label or one row of labels for each row of `X`.
@@ -84,11 +85,17 @@ class Population:
     def _take(self, rows: Rows) -> Data:
         return take(self._X, rows), self._y.take(rows, 0)
 
-    def _sample(self, n: int, rng: np.random.Generator) -> "PopulationSample":
+    def _sample(self, n: int, rng: np.random.Generator) -> PopulationSample:
         return PopulationSample(self, pick(len(self._y), n, rng))
 
-    def _predict(self, predictor: Any) -> Any:
-        return predict(predictor, protected(self._X))
+    def _draw(self, n: int, rng: np.random.Generator) -> Data:
+        return self._sample(n, rng).data()
+
+    def _assumes(self) -> str:
+        return "D is uniform on the population's rows, and samples are independent draws of them"
+
+    def _row_entropy(self) -> float:
+        return math.log(len(self))
 
     def _row_bytes(self) -> int:
         """Roughly the size of a row."""
@@ -103,7 +110,10 @@ class Distribution:
     ----------
     draw : callable
         ``draw(n, rng)`` returns (X, y): n independent examples, in any form that `Population`
-        takes. All its randomness must come from `rng`.
+        takes. All its randomness must come from `rng`, and every call must draw from the same
+        distribution: fix centres, weights and the like outside `draw`. scikit-learn's `make_blobs`
+        and `make_classification` choose those anew for each seed, so call them once, for many rows,
+        and use a `Population`.
     risk : callable, optional
         ``risk(predictor)`` returns the exact L_D of what the learner returned, or of the fitted
         estimator. Without it, each trial scores its predictors on a fresh test set. That leaves
@@ -115,10 +125,12 @@ class Distribution:
 
     Examples
     --------
+    >>> import numpy as np
     >>> from fastgen.surrogates import Distribution
+    >>> centres = np.array([[0.0, 0.0], [3.0, 3.0]])
     >>> def draw(n, rng):
-    ...     X = rng.normal(size=(n, 2))
-    ...     return X, X[:, 0] > 0
+    ...     y = rng.integers(2, size=n)
+    ...     return centres[y] + rng.normal(size=(n, 2)), y
     >>> Distribution(draw, test_size=500)
     Distribution(fresh test sets of 500, zero_one loss)
     """
@@ -132,7 +144,7 @@ class Distribution:
         *,
         test_size: int = 1000,
     ) -> None:
-        self._function = function("draw", draw, "(n, rng) -> (X, y)")
+        self._function: Any = function("draw", draw, "(n, rng) -> (X, y)")
         self._risk = None if risk is None else function("risk", risk, "(predictor) -> L_D")
         self._loss = Loss(loss, loss_range)
         self._test_size = whole("test_size", test_size, 1)
@@ -147,59 +159,48 @@ class Distribution:
         # A fixed seed, or a generator copied to each worker, would repeat samples across trials.
         if _position(rng) == before and (y != y[0]).any():
             raise ValueError(
-                "draw must take its randomness from the rng it is given; where a seed is needed, "
-                "pass rng.integers(2**32)"
+                "draw must take its randomness from the rng it is given, and draw from one fixed "
+                "distribution, as in `y = rng.integers(2, size=n); X = centres[y] + "
+                "rng.normal(size=(n, 2))` with the centres set outside draw. Do not give a new "
+                "seed to a generator such as make_blobs, which would choose a new distribution in "
+                "each call: call it once, for many rows, and use Population(X, y)"
             )
         self._loss.check_labels("draw's y", y)
         return X, y
 
-    def _sample(self, n: int, rng: np.random.Generator) -> "DistributionSample":
-        train = self._draw(n, rng)
-        test = self._draw(self._test_size, rng) if self._risk is None else None
-        return DistributionSample(self, train, test)
+    def _draw_test(self, rng: np.random.Generator) -> Any:
+        return self._draw(self._test_size, rng) if self._risk is None else None
 
+    def _sample(self, n: int, rng: np.random.Generator) -> Sample:
+        return Sample(self, self._draw(n, rng), self._draw_test(rng))
 
-class PopulationSample:
-    """A sample S, as positions in a population."""
+    def _mean_loss(self, predictor: Any, data: Data) -> float:
+        return self._loss.mean(row_losses(self._loss, predictor, *data))
 
-    def __init__(self, problem: Population, rows: Rows) -> None:
-        self.problem, self.rows, self.n = problem, rows, len(rows)
+    def _risk_of(self, predictor: Any, test: Any) -> float:
+        if self._risk is None:
+            return self._mean_loss(predictor, test)
+        risk = real("the result of `risk`", self._risk(predictor), *self._loss.range or ())
+        return risk - self._loss.offset
 
-    def data(self) -> Data:
-        """A copy of S, which the receiver may change."""
-        return self.problem._take(self.rows)
+    def _assumes(self) -> str:
+        exact = "" if self._risk is None else ", whose exact risk `risk` returns"
+        return f"`draw` gives independent examples of one fixed distribution{exact}"
 
-    def risks(self, predictor: Any) -> tuple[float, float]:
-        """L_D and L_S. The losses on S are among those on the population."""
-        loss, y, predictions = self.problem._loss, self.problem._y, self.problem._predict(predictor)
-        losses = loss(y, loss.read(y, predictions))
-        return loss.mean(losses), loss.mean(losses.take(self.rows))
+    def _row_entropy(self) -> float:
+        return math.inf
 
-
-class DistributionSample:
-    """A sample S, with the trial's test set if the risk is not known exactly."""
-
-    def __init__(self, problem: Distribution, train: Data, test: Data | None) -> None:
-        self.problem, self._train, self._test, self.n = problem, train, test, len(train[1])
-
-    def data(self) -> Data:
-        """A copy of S, which the receiver may change."""
-        X, y = self._train
-        return X.copy() if type(X) is np.ndarray else protected(X), y.copy()
-
-    def risks(self, predictor: Any) -> tuple[float, float]:
-        """L_D and L_S."""
-        if self._test is not None:
-            risk = self._mean_loss(predictor, *self._test)
-        else:
-            exact: Any = self.problem._risk
-            risk = real("the result of `risk`", exact(predictor), *self.problem._loss.range or ())
-        return risk, self._mean_loss(predictor, *self._train)
-
-    def _mean_loss(self, predictor: Any, X: Any, y: Labels) -> float:
-        loss = self.problem._loss
-        return loss.mean(loss(y, loss.read(y, predict(predictor, protected(X)))))
+    def _row_bytes(self) -> int:
+        return 8
 
 
 Problem: TypeAlias = Population | Distribution
-Sample: TypeAlias = PopulationSample | DistributionSample
+
+
+def as_problem(problem: Any) -> Problem:
+    """`problem`, if it is one."""
+    if not isinstance(problem, Problem):
+        raise TypeError(
+            f"problem must be a Population or a Distribution, got {type(problem).__name__}"
+        )
+    return problem

@@ -1,18 +1,19 @@
 """What `decompose` returns, and how the trials' risks become it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, overload
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fastgen._estimate import Estimate, estimate_mean
-from fastgen._util.display import Result, Section, outward
-from fastgen.surrogates._kinds import Conditional, Surrogate
+from fastgen._estimate import Estimate
+from fastgen._util.arrays import Floats
+from fastgen._util.display import Result, Section, assumptions, outward
+from fastgen.surrogates._bounds import information_bound
+from fastgen.surrogates._intervals import approximate, estimate_gap, estimate_risk
+from fastgen.surrogates._kinds import Surrogate
 from fastgen.surrogates._problems import Population, Problem
-
-Floats = NDArray[np.float64]
 
 TERMS = {
     "risk_gap": "L_D(h) - L_D(Q)",
@@ -25,6 +26,10 @@ RISKS = {
     "train_risk": "L_S(h)",
     "surrogate_risk": "L_D(Q)",
     "surrogate_train_risk": "L_S(Q)",
+}
+_LEMMA_3_4 = {
+    "exact": "By Lemma 3.4 the true mean of risk_gap is exactly 0{}.",
+    "assumed": "By Lemma 3.4 the true mean of risk_gap is exactly 0{}, if the sampler is right.",
 }
 
 
@@ -74,6 +79,15 @@ class Decomposition(Result):
         The expected share of a `Population`'s rows that a sample holds.
     notes : tuple of str
         What to know about this surrogate before quoting the result.
+    unseen_risk : Estimate or None
+        The learner's mean loss on the rows of a `Population` that its sample lacks, over the trials
+        that have such rows. `risk` also counts the rows trained on.
+    information_bound : float or None
+        Theorem 3.3's bound on the absolute mean of `surrogate_gap`, from the surrogate's `entropy`.
+        It holds for certain, and needs a bounded loss and a known entropy.
+    conditioning : {"exact", "assumed", ""}
+        Whether Lemma 3.4 makes the true mean of `risk_gap` zero: always, if your sampler is right,
+        or not as far as is known.
     """
 
     risk_gap: Estimate
@@ -91,26 +105,45 @@ class Decomposition(Result):
     redraws: int
     coverage: float | None
     notes: tuple[str, ...]
+    unseen_risk: Estimate | None = None
+    information_bound: float | None = None
+    conditioning: str = ""
 
     def _setting(self) -> str:
         return f"n = {self.n:,}, trials = {self.trials:,}, redraws = {self.redraws:,}"
 
-    def _shared_note(self) -> str:
-        kind = "rigorous" if self.risk.rigorous else "approximate, as the loss has no stated range,"
-        note = f"Each interval is {kind} at delta = {self.risk.delta:g}."
+    def _footer(self) -> str:
+        delta = self.risk.delta
+        if not self.risk.rigorous:
+            note = approximate(delta)
+        else:
+            note = assumptions(delta, self.risk.assumes or "independent trials of a bounded loss")
+        note += " Each interval holds on its own."
         if self.coverage is not None:
             note += f" A sample covers {100 * self.coverage:.3g}% of the population."
         return note
 
+    def _upper_bound(self, digits: int) -> str:
+        bound = self.information_bound
+        return "-" if bound is None else outward(bound, bound, digits)[1]
+
     def _tables(self) -> list[Section]:
+        formulas = TERMS | RISKS | {"unseen_risk": "h, off S"}
         rows = [
             (name, formula, each.value, each.standard_error, *outward(each.low, each.high))
-            for name, formula in (TERMS | RISKS).items()
-            for each in [getattr(self, name)]
+            for name, formula in formulas.items()
+            if (each := getattr(self, name)) is not None
         ]
         header = ("", "", "mean", "standard error", "low", "high")
-        note = " ".join([self._shared_note(), *self.notes])
-        return [Section(f"Decomposition by {self.name}: {self._setting()}", header, rows, note)]
+        notes = [_LEMMA_3_4.get(self.conditioning, "").format(""), *self.notes]
+        if self.information_bound is not None:
+            bound = self._upper_bound(6)
+            notes.insert(1, f"By Theorem 3.3 that of surrogate_gap is within {bound} of 0.")
+        title = f"Decomposition by {self.name}: {self._setting()}"
+        return [
+            Section(title, header, rows, " ".join(filter(None, notes))),
+            Section("", (), [], self._footer()),
+        ]
 
 
 @dataclass(frozen=True, repr=False)
@@ -131,15 +164,28 @@ class Comparison(Result, Sequence[Decomposition]):
 
     def _tables(self) -> list[Section]:
         def cell(each: Estimate) -> str:
-            return f"{each.value:.3g} [{', '.join(outward(each.low, each.high, 3))}]"
+            ends = ", ".join(outward(each.low, each.high, 3))
+            return f"{each.value:.3g} ({each.standard_error:.2g}) [{ends}]"
 
         first, terms = self.results[0], list(TERMS)[:3]
-        rows = [(each.name, *(cell(getattr(each, term)) for term in terms)) for each in self]
+        header = ["surrogate", *terms]
+        rows = [[each.name, *(cell(getattr(each, term)) for term in terms)] for each in self]
+        notes = ["Each cell is: mean (standard error) [interval]."]
+        if first.unseen_risk is not None:
+            notes.append(
+                f"The risk is {cell(first.risk)}, and {cell(first.unseen_risk)} on unseen rows."
+            )
+        for conditioning, note in _LEMMA_3_4.items():
+            if names := [each.name for each in self if each.conditioning == conditioning]:
+                which = "every surrogate" if len(names) == len(self) else "; ".join(names)
+                notes.append(note.format(f" for {which}"))
+        if any(each.information_bound is not None for each in self):
+            header.append("Theorem 3.3")
+            rows = [[*row, each._upper_bound(3)] for row, each in zip(rows, self, strict=True)]
+            notes.append("Theorem 3.3 bounds the absolute mean of surrogate_gap.")
+        notes += [f"{each.name}: {note}" for each in self for note in each.notes]
         title = f"Generalization error {cell(first.generalization)}: {first._setting()}"
-        notes = [f"{each.name}: {note}" for each in self for note in each.notes]
-        return [
-            Section(title, ("surrogate", *terms), rows, " ".join([first._shared_note(), *notes]))
-        ]
+        return [Section(title, header, rows, " ".join(notes)), Section("", (), [], first._footer())]
 
 
 def terms_of(risk: Any, train: Any, surrogate: Any, surrogate_train: Any) -> list[Any]:
@@ -148,7 +194,7 @@ def terms_of(risk: Any, train: Any, surrogate: Any, surrogate_train: Any) -> lis
 
 
 def _on_grid(risks: Floats) -> Floats:
-    """Each trial's risks, less the largest one's last two bits: then no sum of terms rounds."""
+    """Round each trial's risks to 51 bits of its largest, so that its terms add up exactly."""
     shift = 51 - np.frexp(np.abs(risks).max(axis=0))[1]
     rounded: Floats = np.ldexp(np.rint(np.ldexp(risks, shift)), -shift)
     return rounded
@@ -163,19 +209,18 @@ def summarise(
     redraws: int,
     delta: float,
 ) -> Decomposition:
-    """The result of trials whose (L_D, L_S) are the two rows of each array of risks."""
-    risks = np.concatenate([learner_risks, surrogate_risks])
-    terms = terms_of(*_on_grid(risks))
-    loss_range, term_range = problem._loss.range, None
-    if loss_range is not None:
-        width = loss_range[1] - loss_range[0]
-        term_range = (-width, width)
-    estimates: dict[str, Any] = {
-        name: estimate_mean(values, term_range if name in TERMS else loss_range, delta)
-        for name, values in zip(TERMS | RISKS, [*terms, *risks], strict=True)
-    }
+    """The result of trials. Each array has a row for each of the `Risks` that it holds."""
+    risks, unseen = np.concatenate([learner_risks[:2], surrogate_risks]), learner_risks[2]
+    terms, setting = terms_of(*_on_grid(risks)), (problem, redraws, delta)
+    means = [estimate_gap(row, *setting) for row in terms]
+    means += [estimate_risk(row, *setting) for row in risks]
+    estimates: dict[str, Any] = dict(zip(TERMS | RISKS, means, strict=True))
+    if len(unseen := unseen[~np.isnan(unseen)]):
+        estimates["unseen_risk"] = estimate_risk(unseen, *setting)
+    if problem._loss.range and math.isfinite(entropy := surrogate.entropy(problem, n)):
+        estimates["information_bound"] = information_bound(entropy, n, problem._loss.range)
     notes = [surrogate._note] if surrogate._note else []
-    if isinstance(surrogate, Conditional) and not (
+    if surrogate._conditioning == "assumed" and not (
         estimates["risk_gap"].low <= 0 <= estimates["risk_gap"].high
     ):
         notes.append(
@@ -184,11 +229,12 @@ def summarise(
         )
     return Decomposition(
         **estimates,
-        per_trial=Trials(*terms, *(row.copy() for row in risks)),
+        per_trial=Trials(*terms, *(row + problem._loss.offset for row in risks)),
         name=surrogate.name,
         n=n,
         trials=risks.shape[1],
         redraws=redraws,
         coverage=problem.coverage(n) if isinstance(problem, Population) else None,
         notes=tuple(notes),
+        conditioning=surrogate._conditioning,
     )

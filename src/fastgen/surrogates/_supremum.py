@@ -9,18 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from fastgen._estimate import Estimate, estimate_mean
+from fastgen._estimate import Estimate, mean_and_error
 from fastgen._util.arguments import failure_probability, require_memory, shown, whole
 from fastgen._util.arrays import Floats
 from fastgen._util.blas import one_thread
-from fastgen._util.display import Result, Section, outward
+from fastgen._util.display import Result, Section, assumptions, outward
 from fastgen._util.parallel import Workers, map_kernel
 from fastgen._util.progress import progress_bar
 from fastgen._util.streams import RngLike, draw_seed, generator
 from fastgen._util.tables import read_table
+from fastgen.concentration._subgaussian import subgaussian_radius
 
 # A generous bound on the relative error of one step in floats.
-ROUNDING = 2.0**-50
+_ROUNDING = 2.0**-50
 _LARGEST_N = 2**53
 # A chunk takes tens of milliseconds and bounded memory.
 _CHUNK_PRODUCTS, _CHUNK_CELLS = 2**29, 2**20
@@ -29,10 +30,17 @@ _SECONDS_PER_PRODUCT = 5e-11
 _COUNT_COST = 256
 # From this many rows for each point of a sample, it pays to skip the rows it lacks.
 _SPARSE = 16
+_ASSUMES = (
+    "D is uniform on the table's rows; the class is the table's columns and no more, so a table of "
+    "some fits covers only those fits"
+)
 
 
-def _centred(losses: Any) -> Floats:
-    """The table less each column's mean, so that a sample's column means are L_S − L_D."""
+def _centred(losses: Any) -> tuple[Floats, int]:
+    """The table less each column's mean, so that a sample's column means are L_S − L_D.
+
+    It is divided by 2**exponent, the second result, so that no sum overflows or underflows.
+    """
     table = read_table("losses", losses, vector_is_column=True)
     if not table.n or not table.m:
         raise ValueError(f"losses must have a row and a column, got shape {(table.n, table.m)}")
@@ -42,9 +50,21 @@ def _centred(losses: Any) -> Floats:
     for rows, columns, block in table.blocks():
         centred[rows, columns] = block
     # Without its offset, a constant column is exactly zero and a large one keeps its digits.
-    centred -= centred[0].copy()
+    with np.errstate(over="ignore"):
+        centred -= centred[0].copy()
+        width = float(np.ptp(centred, axis=0).max())
+    if not math.isfinite(2 * width):
+        raise ValueError("losses differ by too much for floats; scale them down")
+    exponent = math.frexp(width)[1]
+    np.ldexp(centred, -exponent, out=centred)
     centred -= centred.mean(axis=0)
-    return centred
+    return centred, exponent
+
+
+def _scaled(value: float, exponent: int, towards: float) -> float:
+    """`value` times 2**exponent. If that is too small to be exact, it is rounded `towards`."""
+    scaled = math.ldexp(value, exponent)
+    return scaled if math.ldexp(scaled, -exponent) == value else math.nextafter(scaled, towards)
 
 
 def _chunk_size(products: int, cells: int) -> int:
@@ -107,6 +127,10 @@ def expected_supremum(
     n·trials draws moves the estimate by at most c/(n·trials), and McDiarmid's inequality gives the
     rigorous radius c·√(ln(2/δ)/(2·n·trials)).
 
+    The class is the table's columns and no more. A table of some of a learner's fits covers only
+    those, and the supremum over all its outputs can be far larger; `deviation` bounds that one from
+    below.
+
     Parameters
     ----------
     losses : table
@@ -115,6 +139,15 @@ def expected_supremum(
         The size of a sample, and the number of samples.
     delta, rng, workers, progress
         As for `decompose`.
+
+    Returns
+    -------
+    Estimate
+        With a rigorous interval.
+
+    References
+    ----------
+    Negrea, Dziugaite and Roy, arXiv 1912.04265v1, Definition 4.1.
 
     Examples
     --------
@@ -127,8 +160,8 @@ def expected_supremum(
     n, trials = whole("n", n, 1, _LARGEST_N), whole("trials", trials, 1)
     delta = failure_probability(delta)
     require_memory(16 * trials, f"trials={shown(trials)}")
-    task = _Chunk(_centred(losses), n, draw_seed(rng))
-    size, functions = task.centred.shape
+    centred, exponent = _centred(losses)
+    task, (size, functions) = _Chunk(centred, n, draw_seed(rng)), centred.shape
     counted = n * _SPARSE if task.is_sparse else size
     products = counted * (functions + _COUNT_COST)
     step = _chunk_size(products, max(functions, min(n, _SPARSE * size), counted))
@@ -140,22 +173,25 @@ def expected_supremum(
             suprema.append(part)
             advance(len(part))
 
-    from fastgen.concentration import hoeffding
+    width = float(np.ptp(centred, axis=0).max())
+    mean, error = mean_and_error(np.concatenate(suprema))
+    level = math.log(2) - math.log(delta)
+    radius = float(subgaussian_radius(width / 2 / math.sqrt(n * trials), level))
+    radius += _ROUNDING * (radius + size * width)
+    low = _scaled(max(mean - radius, 0.0), exponent, 0)
+    high = _scaled(min(mean + radius, width), exponent, math.inf)
+    mean, error = math.ldexp(mean, exponent), math.ldexp(error, exponent)
+    return Estimate(mean, error, low, high, delta, trials, True, assumes=_ASSUMES)
 
-    width = float(np.ptp(task.centred, axis=0).max())
-    mean = estimate_mean(np.concatenate(suprema), (0, width), delta)
-    radius = width * float(hoeffding(n * trials).radius(delta / 2))
-    low, high = max(mean.value - radius, 0.0), min(mean.value + radius, width)
-    return Estimate(mean.value, mean.standard_error, low, high, delta, trials, True)
 
-
-def mean_supremum(centred: Floats, n: int) -> float:
+def mean_supremum(losses: Any, n: int) -> float:
     """The exact expected supremum: a sum over every way to share n points among the rows.
 
     It is rounded up past its floating-point error, since Theorem 3.2 can hold with equality.
     """
     from scipy.special import gammaln
 
+    centred, exponent = _centred(losses)
     size, functions = centred.shape
     if size == 1:
         return 0.0
@@ -172,14 +208,15 @@ def mean_supremum(centred: Floats, n: int) -> float:
             total += chance @ _suprema(counts.astype(np.float64), centred, n)
             mass += chance.sum()
     chance_error = log_factorial[n] + n * math.log(size) + size
-    sum_error = size * max(centred.max(), -centred.min())
-    return float(total / mass * (1 + ROUNDING * chance_error) + ROUNDING * sum_error)
+    sum_error = size * np.ptp(centred, axis=0).max()
+    mean = total / mass * (1 + _ROUNDING * chance_error) + _ROUNDING * sum_error
+    return _scaled(float(mean), exponent, math.inf)
 
 
 def exact_supremum(losses: Any, n: int, *, limit: float = 2e10) -> float:
     """E sup_h |L_D(h) − L_S(h)| over a finite class, by visiting every sample up to order.
 
-    The result is rounded upwards, so that it is safe to use in `supremum_bound`.
+    As for `expected_supremum`, the class is the table's columns and no more.
 
     Parameters
     ----------
@@ -189,6 +226,11 @@ def exact_supremum(losses: Any, n: int, *, limit: float = 2e10) -> float:
         The size of a sample. There are C(N + n − 1, n) of them.
     limit : int
         Refuse more operations than this: max(N, 32)·max(m, 256) for each sample.
+
+    Returns
+    -------
+    float
+        Rounded upwards, so that it is safe to use in `supremum_bound`.
 
     Examples
     --------
@@ -207,7 +249,7 @@ def exact_supremum(losses: Any, n: int, *, limit: float = 2e10) -> float:
                 f"every sample of n={n} from {table.n} rows takes more than limit={shown(limit)} "
                 "operations; use expected_supremum, or raise limit"
             )
-    return mean_supremum(_centred(table), n)
+    return mean_supremum(table, n)
 
 
 @dataclass(frozen=True, repr=False)
@@ -232,7 +274,7 @@ class Suprema(Result):
             (n, e.value, *outward(e.low, e.high))
             for n, e in zip(self.n, self.estimates, strict=True)
         ]
-        note = f"The intervals are rigorous and hold together, at delta = {self.delta:g}."
+        note = f"The intervals hold together. {assumptions(self.delta, _ASSUMES)}"
         return [
             Section("Expected supremum of |L_D - L_S|", ("n", "mean", "low", "high"), rows, note)
         ]
@@ -249,8 +291,8 @@ def glivenko_cantelli(
 ) -> Suprema:
     """The expected supremum along a sequence of problems, which Definition 4.1 asks to tend to 0.
 
-    The definition is the high-dimensional Glivenko–Cantelli property of Negrea, Dziugaite and Roy
-    (arXiv 1912.04265v1). Finitely many problems show a trend, and cannot prove a limit.
+    That is the high-dimensional Glivenko–Cantelli property. Finitely many problems show a trend,
+    and cannot prove a limit.
 
     Parameters
     ----------
@@ -258,6 +300,14 @@ def glivenko_cantelli(
         Each problem's arguments to `expected_supremum`.
     trials, delta, rng, workers, progress
         As for `expected_supremum`, but `delta` is shared among the problems.
+
+    Returns
+    -------
+    Suprema
+
+    References
+    ----------
+    Negrea, Dziugaite and Roy, arXiv 1912.04265v1, Definition 4.1.
 
     Examples
     --------

@@ -1,0 +1,144 @@
+"""The paper's hypercube as a problem and a surrogate, for its own learner or any other."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fastgen import hypercube
+from fastgen._util.arguments import whole
+from fastgen._util.estimators import Learner
+from fastgen.hypercube._words import check_d
+from fastgen.surrogates._data import Data, Labels
+from fastgen.surrogates._kinds import Surrogate
+from fastgen.surrogates._losses import Loss
+from fastgen.surrogates._predictors import as_points, interpolate
+from fastgen.surrogates._problems import Distribution, Problem
+from fastgen.surrogates._samples import Sample
+
+
+def _labelled(points: hypercube.Sample) -> Data:
+    # Signed, so that a learner's `2 * X - 1` does not wrap around.
+    return points.to_bits().view(np.int8), points.labels().view(np.int8)
+
+
+class Hypercube(Distribution):
+    """The paper's problem: uniform points of {0,1}^(2d), labelled by f*, with the zero-one loss.
+
+    A learner gets an (n, 2d) array of zeros and ones. L_D is exact for `hypercube.Interpolator`
+    and `hypercube.Surrogate`; other predictors are scored on a fresh test set in each trial.
+
+    Parameters
+    ----------
+    d : int
+        Half the number of coordinates.
+    test_size : int
+        The size of each fresh test set.
+
+    References
+    ----------
+    Negrea, Dziugaite and Roy, arXiv 1912.04265v1, section 5.1.
+
+    Examples
+    --------
+    >>> from fastgen import decompose, hypercube, surrogates
+    >>> cube, forget = surrogates.Hypercube(32), surrogates.RedrawPrefix(8)
+    >>> decompose(hypercube.Interpolator, cube, forget, n=64, rng=0).risk.value == 64 / 4**32
+    True
+    """
+
+    def __init__(self, d: int, *, test_size: int = 1000) -> None:
+        self.d = check_d(d)
+        self._loss, self._function = Loss("zero_one", None), None
+        self._test_size = whole("test_size", test_size, 1)
+
+    def __repr__(self) -> str:
+        return f"Hypercube(d={self.d})"
+
+    @staticmethod
+    def antipodes(X: Any, y: Labels, rng: np.random.Generator) -> Data:
+        """The mirror of Theorem 5.4, for `deviation`: each point's complement, labelled by f*."""
+        return _labelled(as_points(X).antipodes())
+
+    def _assumes(self) -> str:
+        return "independent uniform points of the cube"
+
+    def _row_entropy(self) -> float:
+        return 2 * self.d * math.log(2)
+
+    def _row_bytes(self) -> int:
+        return 2 * self.d + 1
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Data:
+        return _labelled(hypercube.Sample.draw(self.d, n, rng))
+
+    def _draw_test(self, rng: np.random.Generator) -> int:
+        """Only a seed, since the hypercube's own classifiers need no test set."""
+        return int(rng.bit_generator.random_raw())
+
+    def _risk_of(self, predictor: Any, test: Any) -> float:
+        if isinstance(predictor, hypercube.Interpolator | hypercube.Surrogate):
+            return float(predictor.risk())
+        return self._mean_loss(predictor, self._draw(self._test_size, np.random.default_rng(test)))
+
+
+class RedrawPrefix(Surrogate):
+    """The paper's surrogate: Q redraws the first k coordinates of every point, and relabels it.
+
+    It needs a `Hypercube`. For the learner `hypercube.Interpolator`, Q is `hypercube.Surrogate`,
+    whose risks are computed exactly, so `redraws` has no effect.
+
+    Parameters
+    ----------
+    k : int
+        From 0, where Q is the learner itself, to 2d, where Q is independent of S.
+    name : str, optional
+        The label in tables and plots.
+
+    References
+    ----------
+    Negrea, Dziugaite and Roy, arXiv 1912.04265v1, section 5.3.
+
+    Examples
+    --------
+    >>> from fastgen.surrogates import Hypercube, RedrawPrefix
+    >>> round(RedrawPrefix(7).entropy(Hypercube(4), n=10), 4)
+    6.9315
+    """
+
+    _conditioning = "exact"
+
+    def __init__(self, k: int, *, name: str | None = None) -> None:
+        self.k = whole("k", k)
+        super().__init__(name, f"k = {self.k:,}")
+
+    def _check(self, problem: Problem, n: int) -> None:
+        if not isinstance(problem, Hypercube):
+            raise TypeError(
+                f"RedrawPrefix needs the problem Hypercube(d), got {problem!r}; on a Population of "
+                "bits use KeepCells(X[:, k:])"
+            )
+        whole("k", self.k, 0, 2 * problem.d)
+
+    def _entropy(self, problem: Any, n: int) -> float:
+        return float(n * (2 * problem.d - self.k)) * math.log(2)
+
+    def _redraw(self, sample: Sample, rng: np.random.Generator) -> Data:
+        bits = as_points(sample.data()[0]).to_bits()
+        bits[:, : self.k] = rng.integers(2, size=(sample.n, self.k), dtype=np.uint8)
+        return _labelled(as_points(bits))
+
+    def _risks(
+        self,
+        learner: Learner,
+        source: Sample,
+        scored_on: Sample,
+        redraws: int,
+        rng: np.random.Generator,
+        checkpoint: Callable[[], None],
+    ) -> tuple[float, float]:
+        if learner is not interpolate:
+            return super()._risks(learner, source, scored_on, redraws, rng, checkpoint)
+        risks = scored_on.risks(hypercube.Surrogate(as_points(source.data()[0]), self.k))
+        return risks.population, risks.train

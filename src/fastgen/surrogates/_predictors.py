@@ -1,0 +1,65 @@
+"""Applies learners and what they return, the hypercube's own classifiers among them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastgen import hypercube
+from fastgen._util import estimators
+from fastgen._util.arguments import shown
+from fastgen._util.containers import index_of, require_aligned
+from fastgen.surrogates._data import Labels, protected
+from fastgen.surrogates._losses import PREDICTIONS, Loss
+
+
+def as_points(X: Any) -> hypercube.Sample:
+    """Rows of bits as points of the cube."""
+    return X if isinstance(X, hypercube.Sample) else hypercube.Sample.from_bits(X)
+
+
+def interpolate(X: Any, y: Labels, rng: np.random.Generator) -> hypercube.Interpolator:
+    """The paper's learner. It knows f*, and needs no labels."""
+    return hypercube.Interpolator(as_points(X))
+
+
+def as_learner(learner: Any) -> estimators.Learner:
+    """What the caller passed, as a function (X, y, rng) -> predictor."""
+    if learner is hypercube.Surrogate or isinstance(
+        learner, hypercube.Interpolator | hypercube.Surrogate
+    ):
+        raise TypeError(
+            "the hypercube's learner is the class hypercube.Interpolator, not yet trained, and its "
+            f"surrogate is surrogates.RedrawPrefix(k); got learner={shown(learner)}"
+        )
+    return interpolate if learner is hypercube.Interpolator else estimators.as_learner(learner)
+
+
+def predict(predictor: Any, X: Any) -> Any:
+    """What a learner returned, applied to the rows of `X`."""
+    if isinstance(predictor, hypercube.Interpolator):
+        return predictor.predict(as_points(X))
+    method = getattr(predictor, "predict", predictor)
+    if not callable(method):
+        raise TypeError(
+            "the learner must return a function of X or an object with `predict`, "
+            f"got {shown(predictor)}"
+        )
+    predictions = method(protected(X))
+    index, rows = index_of(predictions), index_of(X)
+    # An index with labels that X lacks, such as a new 0, 1, 2, ..., can only mean position.
+    if index is not None and rows is not None and index.isin(rows.to_flat_index()).all():
+        require_aligned(PREDICTIONS, index, "X", rows)
+    return predictions
+
+
+def row_losses(loss: Loss, predictor: Any, X: Any, y: Labels) -> NDArray[Any]:
+    """The loss at each row. For a randomized classifier it is the mean over its answers."""
+    if not isinstance(predictor, hypercube.Surrogate):
+        return loss(y, loss.read(y, predict(predictor, X)))
+    points = as_points(X)
+    chance, right = predictor.error_probability(points), points.labels().astype(np.int64)
+    if_right, if_wrong = (loss(y, loss.read(y, each)) for each in (right, 1 - right))
+    # As a step from one loss towards the other, so that a tiny chance keeps its digits.
+    losses: NDArray[Any] = if_right + chance * np.subtract(if_wrong, if_right, dtype=np.float64)
+    return losses
