@@ -114,5 +114,5 @@ def test_decompose(race, case, contender):
 
     call, answer = (ours, our_risks) if contender == "fastgen" else (bare, bare_risks)
     # The target is for fits of a millisecond or more. Those in NumPy take a fifth of one.
-    target = None if parameters is None else 1 / 1.1
+    target = 0 if parameters is None else 1 / 1.1
     race("decompose", case, contender, call, target=target, answer=answer)

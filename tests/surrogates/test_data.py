@@ -117,7 +117,9 @@ def test_mixed_frames_reach_a_pipeline_with_their_names_and_types():
     assert run(frame.to_numpy().tolist(), learner=pipeline([0], [1])) == clean
 
 
-@pytest.mark.parametrize("form", [list, pd.Series, lambda words: pa.chunked_array([words])])
+@pytest.mark.parametrize(
+    "form", [list, pd.Series, pl.Series, lambda words: pa.chunked_array([words])]
+)
 def test_one_long_text_does_not_pad_the_others(form):
     words = form(["hello"] * 1999 + ["x" * 20_000])
 
