@@ -26,10 +26,10 @@ def test_json(capsys):
 
 
 def test_figures(tmp_path, capsys):
-    assert main(["figures", str(tmp_path / "new")]) == 0
-    written = sorted(map(str, (tmp_path / "new").glob("*.png")))
-    assert len(written) == 4
-    assert sorted(capsys.readouterr().out.split()) == written
+    assert main(["figures", str(tmp_path / "new"), "--format", "pdf"]) == 0
+    written = sorted((tmp_path / "new").glob("*.pdf"))
+    assert [path.read_bytes()[:4] for path in written] == [b"%PDF"] * 6
+    assert sorted(capsys.readouterr().out.splitlines()) == list(map(str, written))
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,8 @@ import json
 import math
 import pickle
 from decimal import Decimal
+from fractions import Fraction
+from pathlib import Path
 
 import definitions as paper
 import pytest
@@ -14,6 +16,10 @@ from fastgen.hypercube._report import _row
 
 def find(lines, source):
     return [line for line in lines if line.source == source]
+
+
+def read(printed):
+    return 1 - Fraction(printed[4:]) if printed.startswith("1 - ") else Fraction(printed)
 
 
 def test_theorem_5_7_beside_the_true_gap():
@@ -38,7 +44,7 @@ def test_every_bound_holds_as_stored_and_as_printed(case):
         if line.bound is not None and line.exact is not None:
             assert line.exact <= line.bound, line
             _, exact, bound, _ = _row(line)
-            assert Decimal(exact) <= Decimal(bound.removeprefix("<= ")), line
+            assert read(exact) <= read(bound.removeprefix("<= ")), line
 
 
 def test_bounds_on_means_stay_apart_from_a_sample_that_breaks_them():
@@ -72,3 +78,73 @@ def test_a_report_is_data():
     assert "&lt;= 0.28125" in report._repr_html_()
     with pytest.raises(AttributeError):
         report.k = 3
+
+
+def test_the_report_opens_with_its_finding_and_defines_its_terms():
+    report = hc.analyze(hc.Sample.draw(32, 1000, rng=0), 20)
+    printed = " ".join(repr(report).split())
+    assert printed.startswith(
+        f"The hypercube at d=32, n=1,000, k=20 {report.finding} Terms D uniform"
+    )
+    for phrase in (
+        "no error",
+        "antipode of every",
+        "cannot explain",
+        "by 0.0106 (fastgen by 9.54e-07)",
+    ):
+        assert phrase in report.finding
+    for term in "antipode a point", "k how many", "suffix the other", "L_S(h) 0 L_antipodes(h) 1 ":
+        assert term in printed
+    assert report.to_dict()["finding"] == report.finding
+    assert repr(report).isascii()
+    assert max(map(len, repr(report).splitlines())) <= 100
+
+
+def test_the_finding_claims_only_what_the_numbers_show():
+    crowded = hc.analyze(hc.Sample.draw(3, 100, rng=0), 1)
+    wrong = int((~hc.Sample.draw(3, 100, rng=0).has_antipode()).sum())
+    assert f"antipodes of {wrong} of the 100 points" in crowded.finding
+    assert "cannot explain" not in crowded.finding
+    assert "the paper cannot" in crowded.finding
+    assert "h itself" in hc.analyze(WORKED, 0).finding
+
+
+@pytest.mark.parametrize("d", [20, 32, 64, 400])
+def test_values_near_one_show_their_distance_from_it(d):
+    n, N = 1000, 4**d
+    report = hc.analyze(hc.Sample.draw(d, n, rng=0), 3)
+    assert float(1 - read(_row(report.sample[1])[1])) == pytest.approx(n / N, rel=0.01, abs=0)
+    gaps = {"Theorem 5.4": math.comb(n + 1, 2), "Theorem 5.4 sharp": 2 * n - 1}
+    for source, gap in gaps.items():
+        (line,) = find(report.means, source)
+        assert gap <= (1 - read(_row(line)[2].removeprefix(">= "))) * N <= 1.01 * gap
+
+
+def test_a_supremum_is_never_printed_as_one():
+    assert "over h  just under 1" in repr(hc.analyze(hc.Sample.draw(700, 10, rng=0), 3))
+
+
+def test_fastgens_bounds_do_not_pass_for_the_papers():
+    report = hc.analyze(WORKED, 4)
+    own = [line for line in report.sample + report.means if line.source and not line.in_paper]
+    assert [line.source.split()[-1] for line in own].count("sharp") == 3
+    assert repr(report).count("fastgen (not in the paper)") == len(own) == 5
+
+
+def test_k_may_be_a_set_of_coordinates():
+    bits = hc.Sample.draw(3, 30, rng=0).to_bits()
+    S, moved = hc.Sample.from_bits(bits), hc.Sample.from_bits(bits[:, [5, 2, 0, 1, 3, 4]])
+    report, expected = hc.analyze(S, {5, 2}), hc.analyze(moved, 2)
+    assert report.to_dict() == expected.to_dict() | {"redrawn": [2, 5]}
+    assert report.sample != hc.analyze(S, 2).sample
+    assert "redraws: [2, 5]" in repr(report)
+    assert hc.bounds.risks(S, [5, 2]) == hc.bounds.risks(moved, 2)
+
+
+def test_a_report_from_release_0_1_0_says_only_what_it_holds():
+    report = pickle.loads((Path(__file__).parents[1] / "stored/0.1.0.pickle").read_bytes())[
+        "report"
+    ]
+    assert "antipodes of" not in report.finding
+    assert "L_antipodes(h)" not in repr(report)
+    assert report.to_dict()["redrawn"] is None

@@ -30,8 +30,22 @@ def test_generalization_bound(ax):
     assert "reconstruction" in ax.get_title()
 
 
+def test_figure_1_has_a_panel_for_each_d_and_says_where_it_is_vacuous():
+    first = plot.generalization_bound()
+    pyplot.close(first.figure)
+    assert [len(ax.lines) for ax in first.figure.axes] == [3, 3, 3]
+    assert "Figure 1" in first.figure.get_suptitle()
+    label, bound = next(iter(curves(first).items()))
+    assert label.endswith(f"vacuous for $k$ < {np.count_nonzero(bound >= 1)}")
+    with pytest.raises(ValueError, match="one Axes or 3 of them, got 2"):
+        plot.generalization_bound(ax=Figure().subplots(2))
+
+
 def test_bound_tightness_orders_its_curves(ax):
     assert plot.bound_tightness(5, 30, ax=ax, rng=0) is ax
+    run = hc.simulate(5, 30, range(10), 50, rng=0)
+    dots = curves(ax)["$L_S(Q)$ + supremum, simulated"]
+    np.testing.assert_allclose(dots, run.expected.train + run.sup_deviation.mean(axis=0))
     printed, sharp, simulated, truth = curves(ax).values()
     assert (printed > sharp).all()
     assert (sharp[:-1] > simulated).all()
@@ -51,9 +65,28 @@ def test_uniform_convergence_shows_the_papers_thesis(ax):
     interpolators, surrogates = curves(ax).values()
     assert interpolators[-1] > 0.99
     assert surrogates[-1] < 0.01
+    assert ax.get_title().endswith("$n = 4d^2$ and $k = d$")
 
 
-@pytest.mark.parametrize(("d", "n"), [(1, 1), (2, 1000), (200, 2**100)])
+@pytest.mark.parametrize(
+    ("n", "k", "stated"),
+    [
+        (lambda d: 3 * 2**d, lambda d: d // 2, r"$n = 3 \cdot 2^d$ and $k = \lfloor d/2 \rfloor$"),
+        (50, lambda d: 2 * d, "$n$ = 50 and $k = 2d$"),
+        ([5, 6, 9, 10], 0, "$n$ from 5 to 10 and $k$ = 0"),
+    ],
+)
+def test_uniform_convergence_states_its_sizes(ax, n, k, stated):
+    plot.uniform_convergence(range(2, 6), n, k, ax, trials=3, rng=0)
+    assert ax.get_title() == f"Uniform convergence needs the largest gap to go to 0\n{stated}"
+    ax.figure.savefig(io.BytesIO(), dpi=20)
+
+
+@pytest.mark.parametrize(
+    ("d", "n"),
+    [(1, 1), (2, 1000), (200, 2**100), (32, 2**1000), (600, 2**1000), (5, 7**999)],
+    ids=lambda size: str(size)[:9],
+)
 def test_extreme_sizes_draw(d, n):
     axes = Figure().subplots(3)
     plot.generalization_bound(d, n, axes[0])
@@ -61,6 +94,9 @@ def test_extreme_sizes_draw(d, n):
     plot.risk_trade_off(d, n, axes[2])
     axes[0].figure.savefig(io.BytesIO(), dpi=20)
     assert np.isfinite([ax.get_ylim() for ax in axes]).all()
+    for ax in axes[:2]:
+        low, high = ax.get_ylim()
+        assert ((low < (heights := ax.lines[0].get_ydata()[:-1])) & (heights < high)).all()
 
 
 def test_certificate_ranks_the_best_models():
@@ -87,5 +123,5 @@ def test_write_figures(tmp_path):
     windows = pyplot.get_fignums()
     paths = plot.write_figures(tmp_path / "new" / "folder", dpi=40)
     assert sorted(paths) == sorted((tmp_path / "new" / "folder").iterdir())
-    assert [image.imread(path).std() > 0.02 for path in paths] == [True] * 4
+    assert [image.imread(path).std() > 0.02 for path in paths] == [True] * 6
     assert pyplot.get_fignums() == windows

@@ -21,22 +21,23 @@ def _analyze(options: argparse.Namespace) -> Output:
 def _figures(options: argparse.Namespace) -> Output:
     from fastgen.plot import write_figures
 
-    return "\n".join(map(str, write_figures(options.directory))), 0
+    return "\n".join(map(str, write_figures(options.directory, format=options.format))), 0
 
 
 def add_commands(commands: Commands) -> None:
-    summary = "draw a uniform hypercube sample, and print its exact values beside the bounds"
+    summary = "draw a uniform hypercube sample, and explain its exact values and their bounds"
     analyze = add_command(commands, "analyze", summary, _analyze)
     for name, meaning in [
-        ("--d", "points have 2d coordinates"),
-        ("--n", "the number of points, such as 1e6"),
-        ("--k", "how many coordinates the surrogate redraws, 0 to 2d"),
+        ("--d", "points are uniform on {0,1}^(2d)"),
+        ("--n", "the number of training points, such as 1e6"),
+        ("--k", "how many bits of each training point the surrogate redraws, 0 to 2d"),
     ]:
         analyze.add_argument(name, type=whole_number, required=True, help=meaning)
     analyze.add_argument("--seed", type=whole_number, help="draw the same sample every time")
     analyze.add_argument("--workers", type=whole_number, help="threads (default: all cores)")
     analyze.add_argument("--json", action="store_true", help="print JSON")
 
-    summary = "write the four hypercube figures as PNG files"
+    summary = "write the figures of the hypercube and of regression"
     figures = add_command(commands, "figures", summary, _figures)
     figures.add_argument("directory", metavar="DIR", help="made if it does not exist")
+    figures.add_argument("--format", choices=["png", "pdf", "svg"], default="png")

@@ -9,12 +9,13 @@ short function of that table. `bounds` has what the paper proves about the same 
 """
 
 from fastgen.hypercube import bounds
+from fastgen.hypercube._analysis import analyze
 from fastgen.hypercube._antipodal_pair import antipodal_pair_probability
 from fastgen.hypercube._classifiers import Interpolator, Surrogate
 from fastgen.hypercube._enumeration import enumerate_risks
 from fastgen.hypercube._expected_risks import expected_risks
 from fastgen.hypercube._occupancy import Occupancy
-from fastgen.hypercube._report import Line, Report, analyze
+from fastgen.hypercube._report import Line, Report
 from fastgen.hypercube._results import PairCounts, Risks
 from fastgen.hypercube._sample import Sample
 from fastgen.hypercube._sample_values import risks, sup_deviation

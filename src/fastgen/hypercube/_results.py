@@ -11,14 +11,14 @@ V = TypeVar("V", covariant=True)
 
 @dataclass(frozen=True, repr=False, init=False)
 class Risks(Result, Generic[V]):
-    """Risks on the training set (L_S), on its antipodes (L_S̄) and on the whole cube (L_D)."""
+    """Error rates on the training set (L_S), its antipodes (L_S̄) and the uniform cube (L_D)."""
 
     train: V
     antipodal: V
     population: V
 
     def __init__(self, train: V, antipodal: V, population: V) -> None:
-        # A frozen dataclass's own __init__ would take longer than a small sample's count.
+        # A tracker returns one at every step, and a frozen dataclass's own __init__ is slow.
         self.__dict__.update(train=train, antipodal=antipodal, population=population)
         if type(train) is not float:
             self.__post_init__()

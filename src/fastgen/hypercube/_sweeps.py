@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fastgen._util.arguments import failure_probability, listed, whole
 from fastgen._util.arrays import Floats
-from fastgen._util.display import Result, Section, outward
+from fastgen._util.display import Result, Section, assumptions, outward
 from fastgen._util.parallel import Workers
 from fastgen._util.progress import progress_bar
 from fastgen._util.streams import RngLike, draw_seed, generator
@@ -21,6 +21,8 @@ from fastgen.hypercube._words import check_d, check_k, require_room
 
 Columns: TypeAlias = dict[str, NDArray[Any]]
 _Cell: TypeAlias = tuple[int, int, list[int]]
+
+_ASSUMED = "independent points, uniform on the cube"
 
 
 def _columns(
@@ -52,17 +54,19 @@ def _columns(
                         f"{quantity}_low": mean.low,
                         f"{quantity}_high": mean.high,
                     }
-                row |= {f"{name}_exact": v for name, v in vars(expected_risks(d, n, k)).items()}
-                row["sup_deviation_lower_bound"] = bounds.deviation_lower(d, n, k, sharp=True)
-                row["sup_deviation_upper_bound"] = bounds.deviation_upper(d, n, k, sharp=True)
                 rows.append(row)
             advance(1)
     # NumPy would round a mix of small and huge n to floats.
     huge = max(n for _, n, _ in cells) >= 2**63
-    return {
+    columns = {
         name: np.array([row[name] for row in rows], object if huge and name == "n" else None)
         for name in rows[0]
     }
+    sizes = columns["d"], columns["n"], columns["k"]
+    columns |= {f"{name}_exact": v.copy() for name, v in vars(expected_risks(*sizes)).items()}
+    columns["sup_deviation_lower_bound"] = bounds.deviation_lower(*sizes, sharp=True)
+    columns["sup_deviation_upper_bound"] = bounds.deviation_upper(*sizes, sharp=True)
+    return columns
 
 
 def sweep(
@@ -77,6 +81,18 @@ def sweep(
     progress: bool | None = None,
 ) -> Columns:
     """`simulate` at every combination of the listed d, n and k with k <= 2d.
+
+    Parameters
+    ----------
+    d, n, k : int or list of int
+        Each k is a number of redrawn coordinates.
+    trials : int
+        Samples at each (d, n). Every k sees the same ones.
+    rng : int or numpy.random.Generator, optional
+    delta : float
+        The chance that any one interval fails.
+    workers : int or concurrent.futures.Executor, optional
+    progress : bool, optional
 
     Returns
     -------
@@ -105,7 +121,7 @@ class Convergence(Result):
     Attributes
     ----------
     lower_bound, upper_bound : ndarray
-        The sharp bounds on it, which always hold.
+        fastgen's sharp bounds on it, which involve no simulation.
     value, low, high : ndarray or None
         Its simulated value, and intervals that each hold with probability 1 - delta.
     """
@@ -124,16 +140,18 @@ class Convergence(Result):
         columns: dict[str, Any] = {
             name: v for name, v in vars(self).items() if isinstance(v, np.ndarray)
         }
-        note = f"Each interval is rigorous, at delta = {self.delta:g}." if "low" in columns else ""
+        note = f"The bounds are fastgen's sharp ones, not the paper's, and assume {_ASSUMED}."
+        if "low" in columns:
+            simulated = assumptions(self.delta, _ASSUMED, "one interval is read at a time")
+            note += f" low and high are from simulation. {simulated}"
         for low, high in ("lower_bound", "upper_bound"), ("low", "high"):
             if low in columns:
                 columns[low], columns[high] = zip(
                     *map(outward, columns[low], columns[high]), strict=True
                 )
         rows = list(zip(*columns.values(), strict=True))
-        return [
-            Section("Expected supremum of |L_D - L_S| (Definition 4.1)", list(columns), rows, note)
-        ]
+        title = "Expected supremum of |L_D - L_S| (Definition 4.1)"
+        return [Section(title, list(columns), rows, note, wrap=True)]
 
 
 def _along(name: str, rule: Any, ds: list[int]) -> list[Any]:
@@ -157,10 +175,27 @@ def glivenko_cantelli(
     workers: Workers = None,
     progress: bool | None = None,
 ) -> Convergence:
-    """Definition 4.1: follow (d, n_d, k_d), and report the expected supremum along it.
+    """The expected supremum of |L_D - L_S| along a sequence of sizes (d, n_d, k_d).
 
-    The class is high-dimensional Glivenko-Cantelli if that goes to 0. `n` and `k` are each a
-    function of d, a list as long as `d`, or a constant. `trials=0` gives only bounds, at any n.
+    The class is high-dimensional Glivenko-Cantelli if that goes to 0.
+
+    Parameters
+    ----------
+    d : iterable of int
+    n, k : callable, int or list of int
+        A function of d, a constant, or one value for each d.
+    trials : int
+        Samples at each d. 0 gives only the bounds, and takes any n.
+    rng, delta, workers, progress
+        As in `sweep`.
+
+    Returns
+    -------
+    Convergence
+
+    References
+    ----------
+    Definition 4.1 of Negrea, Dziugaite and Roy, arXiv 1912.04265v1.
 
     Examples
     --------

@@ -6,18 +6,17 @@ docs/corrections.md lists where the paper's statements had to be changed.
 """
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 from fastgen._native.expectations import Formula, risk_bounds, sharp_upper
-from fastgen._util.arguments import flag, whole
+from fastgen._util.arguments import flag, instance, whole
 from fastgen._util.broadcasting import integers
+from fastgen.hypercube._redrawn import K
 from fastgen.hypercube._results import Risks
+from fastgen.hypercube._sample import Sample
 from fastgen.hypercube._sizes import at_each, checked, evaluate
-
-if TYPE_CHECKING:
-    from fastgen.hypercube import Sample
 
 __all__ = [
     "antipodal_pair",
@@ -31,7 +30,7 @@ __all__ = [
 ]
 
 
-def risks(S: "Sample", k: Any, *, log: bool = False, workers: int | None = None) -> Risks[float]:
+def risks(S: Sample, k: K, *, log: bool = False, workers: int | None = None) -> Risks[float]:
     """Upper bounds on the surrogate's risks, which hold for every sample.
 
     Parameters
@@ -56,14 +55,11 @@ def risks(S: "Sample", k: Any, *, log: bool = False, workers: int | None = None)
 
     Examples
     --------
-    >>> from fastgen.hypercube import Sample
     >>> tuple(risks(Sample.from_bits([[0, 1]]), 2))
     (0.25, 0.25, 0.25)
     """
-    if not hasattr(S, "pair_counts"):
-        raise TypeError(f"S must be a Sample, got {type(S).__name__}")
-    counts = S.pair_counts(k, workers=workers)
-    return risks_from_counts(S.d, S.n, k, counts.equal, counts.antipodal, log=log)
+    table = instance("S", S, Sample).occupancy(k, workers=workers)
+    return risks_from_counts(S.d, S.n, table.k, *table.pair_counts(), log=log)
 
 
 def risks_from_counts(

@@ -4,15 +4,11 @@ This is the only package that imports matplotlib, which the `plot` extra install
 """
 
 from fastgen.plot._figures import write_figures
-from fastgen.plot._hypercube import (
-    bound_tightness,
-    generalization_bound,
-    risk_trade_off,
-    uniform_convergence,
-)
+from fastgen.plot._hypercube import risk_trade_off, uniform_convergence
 from fastgen.plot._rankings import beats, certificate, leaderboard
 from fastgen.plot._regression import double_descent, regression_suprema
 from fastgen.plot._surrogates import trade_off
+from fastgen.plot._theorem_5_7 import bound_tightness, generalization_bound
 
 __all__ = [
     "beats",

@@ -1,4 +1,4 @@
-"""Writes the hypercube's pictures to files."""
+"""Writes the pictures of the paper's argument to files."""
 
 import os
 from collections.abc import Callable
@@ -7,27 +7,45 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from fastgen.plot import _hypercube
-from fastgen.plot._axes import SIZE, styled_axes
+from fastgen._util.arguments import choice
+from fastgen.plot import _hypercube, _regression, _theorem_5_7
+from fastgen.plot._axes import panel_size, styled_axes, styled_panels
 
-_PICTURES: dict[str, Callable[..., object]] = {
-    "generalization_bound": _hypercube.generalization_bound,
-    "bound_tightness": partial(_hypercube.bound_tightness, rng=0),
-    "risk_trade_off": _hypercube.risk_trade_off,
-    "uniform_convergence": partial(_hypercube.uniform_convergence, rng=0),
+# name: (the function, its number of panels)
+_PICTURES: dict[str, tuple[Callable[..., object], int]] = {
+    "generalization_bound": (_theorem_5_7.generalization_bound, len(_theorem_5_7.PANEL_DS)),
+    "bound_tightness": (partial(_theorem_5_7.bound_tightness, rng=0), 1),
+    "risk_trade_off": (_hypercube.risk_trade_off, 1),
+    "uniform_convergence": (partial(_hypercube.uniform_convergence, rng=0), 1),
+    "double_descent": (partial(_regression.double_descent, rng=0), 1),
+    "regression_suprema": (partial(_regression.regression_suprema, rng=0), 1),
 }
 
 
-def write_figures(directory: str | os.PathLike[str], *, dpi: float = 150) -> list[Path]:
-    """Write the four hypercube pictures as PNG files named for their functions, and list them.
+def write_figures(
+    directory: str | os.PathLike[str], *, dpi: float = 150, format: str = "png"
+) -> list[Path]:
+    """Write the hypercube's four pictures and regression's two, each named for its function.
 
-    The directory is made if need be, and earlier pictures there are replaced. No window opens.
+    Seeds are fixed, and no window opens.
+
+    Parameters
+    ----------
+    directory : path
+        It is made if need be, and earlier files of these names are replaced.
+    dpi : float
+        Dots per inch of a PNG file.
+    format : {"png", "pdf", "svg"}
+
+    Returns
+    -------
+    list of pathlib.Path
     """
-    folder = Path(directory).expanduser()
+    suffix, folder = choice("format", format, ("png", "pdf", "svg")), Path(directory).expanduser()
     folder.mkdir(parents=True, exist_ok=True)
-    paths = [folder / f"{name}.png" for name in _PICTURES]
-    for path, draw in zip(paths, _PICTURES.values(), strict=True):
-        figure = Figure(figsize=SIZE, layout="constrained")
-        draw(ax=styled_axes(figure))
+    paths = [folder / f"{name}.{suffix}" for name in _PICTURES]
+    for path, (draw, panels) in zip(paths, _PICTURES.values(), strict=True):
+        figure = Figure(figsize=panel_size(panels), layout="constrained")
+        draw(ax=styled_axes(figure) if panels == 1 else styled_panels(figure, panels))
         figure.savefig(path, dpi=dpi)
     return paths
