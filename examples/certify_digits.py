@@ -26,4 +26,7 @@ print(result)
 
 best = result.ranking[0]
 print(f"\nWith 95% confidence, {result.name(best)} errs on at most {result.high[best]:.1%}.")
-print(f"{result.could_be_best.sum()} of the {len(models)} models could be the best.")
+
+# The models err on much the same digits, so comparing them in pairs rules out more of them.
+print()
+print(fastgen.compare(errors, higher_is_better=False, names=list(models)))

@@ -97,6 +97,15 @@ def test_no_score_is_paid_for_twice(failure, workers):
         race(score, range(11), 1500, True, resume=stopped)
 
 
+def test_a_forgotten_range_loses_no_earlier_score():
+    table = np.ones((100, 2))
+    table[race_on(table).order[50]] = 0.5
+    with pytest.raises(ValueError, match="score_range=") as caught:
+        race_on(table)
+    assert caught.value.race.evaluations == 96
+    assert race_on(table, score_range=(0, 1), resume=caught.value.race, rng=1).evaluations == 200
+
+
 def test_progress_is_shown(capsys):
     race_on(BITS, progress=True)
     assert "score/s" in capsys.readouterr().err

@@ -1,12 +1,13 @@
 """Judges models by their scores on a test set: `certify`, `compare`, `gate` and `race`.
 
-    table or Results ── _scores ──┬── _bit_columns ───┬── _certify ── Certificate ─┐
+    table or Results ── _reading ─┬── _bit_columns ───┬── _certify ── Certificate ─┐
       (_layout, _bad_cells,       └── _real_columns ──┼── _compare ── Leaderboard ─┤
        _setting)                                      └── _gate ───── Gate ────────┼── _exports
     scoring function ── _race ── _wealth ── _standings ────────────── Race ────────┘   (_formats)
 
-`_scores` reads and checks a table once. Its rows become independent units, held as bits or as real
-columns, and `fastgen.concentration` gives their intervals. `readers` turns files into `Results`.
+`_reading` checks a table once. Its rows become independent units, which `_scores` holds as bits or
+as real columns, and `fastgen.concentration` gives their intervals. `_planning` sizes a larger test,
+and `readers` turns files into `Results`.
 """
 
 from fastgen._evaluation._certificate import Certificate

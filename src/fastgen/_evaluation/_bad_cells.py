@@ -1,6 +1,7 @@
 """Refuses cells that are no scores, with advice that fits the cause."""
 
 import re
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +19,8 @@ _TEXT_ROWS_READ, _MODELS_LISTED = 200, 20
 _ID_ADVICE = "drop it, or make it the frame's index"
 
 
-def _label(table: InputTable, j: int) -> str:
+def label(table: InputTable, j: int) -> str:
+    """A column as a message names it."""
     return str(j) if table.names is None else repr(table.names[j])
 
 
@@ -48,7 +50,7 @@ def refuse_ids(table: InputTable) -> None:
     suspects = (head[1:] != head[:-1]).all(axis=0) & (head == np.trunc(head * 1.0)).all(axis=0)
     for j in np.flatnonzero(suspects).tolist():
         if (table.n >= _ROWS_IN_ORDER or _has_id_name(table, j)) and _holds_id_numbers(table, j):
-            raise ValueError(f"column {_label(table, j)} of {table.name} holds ids; {_ID_ADVICE}")
+            raise ValueError(f"column {label(table, j)} of {table.name} holds ids; {_ID_ADVICE}")
 
 
 def _text_advice(table: InputTable, error: CellError, range_name: str) -> str:
@@ -84,22 +86,26 @@ def _number_advice(table: InputTable, error: CellError, range_name: str, high: f
     return advice
 
 
+def is_allowed(block: Block, limits: tuple[float, float] | None) -> Any:
+    """Whether each cell lies within `limits`, or with None is 0 or 1."""
+    if limits is None:
+        return np.logical_or(block == 0, block == 1)
+    # As NumPy scalars, so that a float32 block is compared in float64.
+    return np.logical_and(block >= np.float64(limits[0]), block <= np.float64(limits[1]))
+
+
 def refuse_bad_cells(
     table: InputTable, limits: tuple[float, float] | None, range_name: str
 ) -> None:
-    """Require every cell that is not missing to lie within `limits`, or with None to be 0 or 1."""
-    # As NumPy scalars, so that a float32 block is compared in float64.
-    low, high = map(np.float64, limits or (0, 1))
-
-    def is_allowed(block: Block) -> Block:
-        inside = (block >= low) & (block <= high) if limits else (block == 0) | (block == 1)
-        allowed: Block = inside | (block != block)
-        return allowed
-
+    """Require that every cell is allowed or missing."""
+    low, high = limits or (0, 1)
     allowed = f"numbers within {range_name} [{low}, {high}]"
     try:
         table.require_no_text()
-        table.require(is_allowed, allowed if limits else "0 and 1 unless its range is stated")
+        table.require(
+            lambda block: is_allowed(block, limits) | (block != block),
+            allowed if limits else "0 and 1 unless its range is stated",
+        )
     except CellError as error:
         if error.cause == "text":
             advice = _text_advice(table, error, range_name)
@@ -114,7 +120,7 @@ def missing_counts(table: InputTable, gaps: NDArray[np.bool_]) -> str:
     names = table.names or range(table.m)
     lacking = sorted(np.flatnonzero(counts).tolist(), key=lambda j: (-counts[j], names[j]))
     prefix = "column " if table.names is None else ""
-    parts = [f"{counts[j]:,} for {prefix}{_label(table, j)}" for j in lacking[:_MODELS_LISTED]]
+    parts = [f"{counts[j]:,} for {prefix}{label(table, j)}" for j in lacking[:_MODELS_LISTED]]
     if rest := lacking[_MODELS_LISTED:]:
         parts.append(f"and {counts[rest].sum():,} for {len(rest):,} other models")
     return ", ".join(parts)

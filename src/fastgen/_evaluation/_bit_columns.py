@@ -79,15 +79,18 @@ class BitColumns:
 
     is_binary = True
 
-    def ends(self, level: float, side: str, workers: int | None) -> tuple[Floats, Floats, Floats]:
-        """Each column's mean, and the ends of its interval."""
-        stratified = self.sampling.stratified
-        low, high = count_ends(self.ones, self.n, level, workers=workers, stratified=stratified)
+    def means(self, workers: int | None) -> Floats:
+        """Each column's mean."""
         share = self.ones / self.n
         if (self.low, self.high) == (0, 1):
-            return share, low, high
+            return share
         mean = self.high * share + self.low * ((self.n - self.ones) / self.n)
-        return np.clip(mean, self.low, self.high), *rescaled_ends(low, high, self.low, self.high)
+        return np.clip(mean, self.low, self.high)
+
+    def ends(self, level: float, side: str, workers: int | None) -> tuple[Floats, Floats, Floats]:
+        """Each column's mean, and the ends of its interval."""
+        ends = count_ends(self.ones, self.n, level, workers, stratified=self.sampling.stratified)
+        return self.means(workers), *rescaled_ends(*ends, self.low, self.high)
 
     def kept(self) -> "BitColumns":
         """The same columns, safe from changes to the caller's data."""

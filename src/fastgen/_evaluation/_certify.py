@@ -8,9 +8,10 @@ import numpy as np
 
 from fastgen._bitmatrix import BitMatrix
 from fastgen._evaluation._certificate import Certificate
+from fastgen._evaluation._reading import Options, read_scores
 from fastgen._evaluation._real_columns import at_the_ends
 from fastgen._evaluation._results import Results
-from fastgen._evaluation._scores import Options, Scores, read_scores
+from fastgen._evaluation._scores import Scores
 from fastgen._util.arguments import choice, small_failure_probability
 from fastgen._util.streams import RngLike
 from fastgen._util.tables import read_table
@@ -36,6 +37,26 @@ def _require_method_fits(method: str, scores: Scores, missing: str) -> None:
             f"{j if scores.names is None else repr(scores.names[j])} holds others; "
             'use method="auto"'
         )
+
+
+def _rademacher_margin(
+    losses: Any,
+    loss_range: tuple[float, float],
+    delta: float,
+    draws: int,
+    rng: RngLike,
+    workers: int | None,
+) -> float:
+    from fastgen.rademacher import bound
+
+    table = losses.scores if isinstance(losses, Results) else losses
+    if not isinstance(table, BitMatrix):
+        table = read_table("losses", table, vector_is_column=True)
+    # A table's complexity is small, and there this form beats the core bound.
+    method: Final = "self-bounding"
+    return bound(
+        table, loss_range, delta, method=method, draws=draws, rng=rng, workers=workers
+    ).value
 
 
 def certify(
@@ -112,31 +133,19 @@ def certify(
     if method != "auto":
         _require_method_fits(method, scores, missing)
     level = math.log(scores.m * (2 if side == "both" else 1)) - math.log(delta)
-    mean, low, high = scores.ends(level, side, workers)
-    if method == "auto":
-        is_binomial = scores.lower.is_binary and scores.lower.sampling.shares is None
-        method = "binomial" if is_binomial else "bounded"
-        method = "betting" if scores.lower.sampling.stratified else method
-    elif method != "binomial":
+    if method in ("auto", "binomial"):
+        mean, low, high = scores.ends(level, side, workers)
+        shares, _, stratified = scores.lower.sampling
+        is_binomial = shares is None and scores.lower.is_binary
+        method = "betting" if stratified else "binomial" if is_binomial else "bounded"
+    else:
         least, most = limits = scores.setting.score_range
         if method == "hoeffding":
-            margin = subgaussian_radius((most - least) / (2 * math.sqrt(scores.n)), level)
+            margin = float(subgaussian_radius((most - least) / (2 * math.sqrt(scores.n)), level))
         else:
-            from fastgen.rademacher import bound
-
-            # A table's complexity is small, and there this form beats the core bound.
-            form: Final = "self-bounding"
-            table = losses.scores if isinstance(losses, Results) else losses
-            table = (
-                table
-                if isinstance(table, BitMatrix)
-                else read_table("losses", table, vector_is_column=True)
-            )
-            margin = bound(
-                table, limits, delta, method=form, draws=draws, rng=rng, workers=workers
-            ).value
+            margin = _rademacher_margin(losses, limits, delta, draws, rng, workers)
         # Far from 0, the rounding of the mean is a visible share of the margin.
-        margin = margin + 2 * np.abs(np.spacing(max(-least, most)))
-        low = low if side == "upper" else np.maximum(mean - margin, least)
-        high = high if side == "lower" else np.minimum(mean + margin, most)
+        mean, margin = scores.means(workers), margin + 2 * math.ulp(max(-least, most))
+        low = np.maximum(mean - (math.inf if side == "upper" else margin), least)
+        high = np.minimum(mean + (math.inf if side == "lower" else margin), most)
     return Certificate(mean, low, high, scores.names, method, delta, side, scores.n, scores.setting)

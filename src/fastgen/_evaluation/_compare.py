@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastgen._evaluation._leaderboard import Leaderboard, pair_level
-from fastgen._evaluation._scores import Options, read_scores
+from fastgen._evaluation._reading import Options, read_scores
 from fastgen._evaluation._setting import require_distinct
 from fastgen._util.arguments import require_memory, small_failure_probability
 

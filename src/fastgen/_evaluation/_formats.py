@@ -135,7 +135,7 @@ def latex(page: Page) -> str:
         [
             r"\begin{table}[htbp]",
             r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
-            rf"\caption{{{title}{' (continued)' if k else '. ' + notes}}}",
+            rf"\caption{{{title}{' (continued)' if k else '. ' + notes}}}\smallskip",
             rf"\begin{{tabular}}{{{columns}}}",
             *(r"\hline", line(page.header), r"\hline", *rows, r"\hline"),
             r"\end{tabular}",

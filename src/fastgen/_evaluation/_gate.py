@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,8 @@ from fastgen._evaluation._exports import Exportable, Style, counted
 from fastgen._evaluation._formats import Page, comma_separated
 from fastgen._evaluation._layout import Codes, numbered
 from fastgen._evaluation._planning import Plan, examples_needed
+from fastgen._evaluation._reading import Options, read_scores
 from fastgen._evaluation._results import Results
-from fastgen._evaluation._scores import Options, read_scores
 from fastgen._evaluation._setting import Setting
 from fastgen._util.arguments import real, small_failure_probability
 from fastgen._util.containers import as_array, index_of, require_aligned
@@ -79,9 +78,10 @@ class Gate(Exportable):
         nearest = min(abs(self.low - edge), abs(self.high - edge))
         numbers = style.numbers(min(width, max(30 * nearest, width / 1000)))
         low, high = numbers.outward(self.low, self.high)
-        percent = f"{plain(float(100 * Decimal(repr(self.margin))))} points"
-        margin = percent.replace("1 points", "1 point", percent == "1 points")
-        margin = margin if style.percent else plain(self.margin)
+        margin = plain(self.margin)
+        if style.percent:
+            points = plain(100 * self.margin)
+            margin = f"{points} point{'s' * (points not in ('1', '-1'))}"
         within, beyond = (
             (f"at most {margin} worse", f"more than {margin} worse")
             if self.margin >= 0
@@ -99,8 +99,8 @@ class Gate(Exportable):
         notes = [
             claim,
             f"On {counted(self.n, 'example')}, its mean{metric} over {self.setting.mean_over} is "
-            f"{means}; the true difference (new minus old) is at least {low} and at most {high}, each with "
-            f"{confidence(self.delta)} confidence.",
+            f"{means}; the true difference (new minus old) is at least {low} and at most "
+            f"{high}, each with {confidence(self.delta)} confidence.",
         ]
         if self.examples_needed is not None:
             needed = round(int(self.examples_needed), 2 - len(str(int(self.examples_needed))))
@@ -290,7 +290,7 @@ def gate(
         plan = examples_needed(scores, 0, 1, level, _POWER, threshold=edge)
         plan = plan or examples_needed(scores, 1, 0, level, _POWER, threshold=-edge)
         plan = plan and Plan(max(plan, scores.n + 1))
-    first, second = scores.ends(level, "both", None)[0].tolist()
+    first, second = scores.means(None).tolist()
     assert scores.names is not None
     labels = scores.names[0], scores.names[1]
     return Gate(

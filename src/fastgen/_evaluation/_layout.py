@@ -9,7 +9,7 @@ from fastgen._util.arguments import choice, shown, whole
 from fastgen._util.arrays import Floats
 from fastgen._util.containers import as_array, index_of, require_aligned
 from fastgen._util.tables import InputTable, is_missing
-from fastgen.concentration._means import Sampling
+from fastgen.concentration._means import PLAIN, Sampling
 
 # One number for each row, from 0 up with no gaps. Rows with one label have one number.
 Codes: TypeAlias = NDArray[np.intp]
@@ -17,8 +17,14 @@ Codes: TypeAlias = NDArray[np.intp]
 
 def numbered(labels: NDArray[Any]) -> Codes:
     """Codes for a vector of labels, or for rows of labels that span several columns."""
-    if labels.ndim == 1 and labels.dtype.kind != "O":
-        return np.unique(labels, return_inverse=True)[1]
+    if labels.ndim == 1 and labels.dtype.kind in "biu" and len(labels):
+        least, greatest = int(labels.min()), int(labels.max())
+        # Whole numbers that lie close together need no sorting and no hashing.
+        if greatest - least <= 4 * len(labels) and greatest < 2**63:
+            places = labels.astype(np.intp) - least
+            is_used = np.zeros(greatest - least + 1, np.bool_)
+            is_used[places] = True
+            return (np.cumsum(is_used, dtype=np.intp) - 1)[places]
     keys = labels.tolist() if labels.ndim == 1 else map(tuple, labels.tolist())
     seen: dict[object, int] = {}
     return np.fromiter((seen.setdefault(key, len(seen)) for key in keys), np.intp, len(labels))
@@ -51,7 +57,7 @@ def _read_labels(name: str, value: Any, table: InputTable) -> Codes:
     codes = numbered(np.asarray(labels))
     if labels.dtype.kind == "O":
         distinct = labels[_one_row_of_each(codes)]
-        has_gaps = any(map(is_missing, distinct.flat))
+        has_gaps = any(is_missing(label) for label in distinct.flat if type(label) is not str)
     else:
         has_gaps = (labels != labels).any()
     if has_gaps or np.ma.is_masked(labels):
@@ -78,7 +84,7 @@ class Layout(NamedTuple):
         if self.groups is not None and self.max_group_size is not None:
             shares = np.bincount(self.groups) / self.max_group_size
         if self.strata is None:
-            return Sampling(shares)
+            return PLAIN if shares is None else Sampling(shares)
         strata = self.strata if self.groups is None else self.strata[_one_row_of_each(self.groups)]
         sizes = np.bincount(strata)
         if self.is_macro and sizes.min() < sizes.max():

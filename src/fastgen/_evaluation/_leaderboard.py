@@ -104,7 +104,7 @@ class Leaderboard(Exportable):
             *self.setting.notes,
             f"Each mean is over {self.setting.mean_over}. "
             f"Pairs separated: {separated:,} of {m * (m - 1) // 2:,}.",
-            "Three claims, each at the confidence below: all intervals hold; all ranks hold; "
+            "Three claims, each at the stated confidence: all intervals hold; all ranks hold; "
             "a best model is marked.",
             self.setting.footer(self.delta),
         ]

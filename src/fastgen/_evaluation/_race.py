@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastgen._evaluation._bad_cells import refuse_bad_cells
+from fastgen._evaluation._bad_cells import is_allowed, refuse_bad_cells
 from fastgen._evaluation._setting import (
     Setting,
     read_direction,
@@ -47,25 +47,37 @@ class _Request(NamedTuple):
     rows: NDArray[np.int64]
 
 
-def _call(
-    score: Callable[[Any, Any], ArrayLike], limits: tuple[float, float] | None, request: _Request
-) -> tuple[_Request, Floats]:
-    _, name, _, rows = request
-    what = f"the result of score({shown(name)}, rows)"
-    values = as_array(what, score(name, rows.copy()))
-    if values.shape not in (rows.shape, (len(rows), 1)):
-        raise ValueError(
-            f"{what} must have one score for each of {len(rows)} rows, got shape {values.shape}"
-        )
-    table = InputTable(what, [values.reshape(-1)], (str(name),))
+def _checked(
+    what: str, name: object, values: NDArray[Any], limits: tuple[float, float] | None
+) -> Floats:
+    """One model's scores as floats, if none is missing or outside the limits."""
+    if type(values) is np.ndarray and values.dtype.kind in "bf":
+        scores = values.astype(np.float64)
+        if is_allowed(scores, limits).all():
+            return scores
+    table = InputTable(what, [values], (str(name),))
     refuse_bad_cells(table, limits, "score_range")
     scores = table.block(slice(0, table.n), slice(0, 1))[:, 0].astype(np.float64)
     if np.isnan(scores).any():
         raise ValueError(
-            f"{what} has a missing value for example {rows[np.isnan(scores).argmax()]}; "
+            f"{what} has a missing value for {shown(name)}; "
             "return the worst score where a model fails"
         )
-    return request, scores
+    return scores
+
+
+def _call(
+    score: Callable[[Any, Any], ArrayLike], limits: tuple[float, float] | None, request: _Request
+) -> tuple[_Request, Floats]:
+    _, name, _, rows = request
+    what = "the result of score(name, rows)"
+    values = as_array(what, score(name, rows.copy()))
+    if values.shape not in (rows.shape, (len(rows), 1)):
+        raise ValueError(
+            f"{what} must have one score for each of {len(rows)} rows, got shape {values.shape} "
+            f"for {shown(name)}"
+        )
+    return request, _checked(what, name, values.reshape(-1), limits)
 
 
 class _Watched(Executor):
@@ -117,14 +129,6 @@ class _Ledger:
             for future in watched.futures:
                 if future.done() and not future.cancelled() and future.exception() is None:
                     self._record_answer(future.result())
-
-
-def _require_same_race(resume: Race, names: tuple[str, ...], n: int, setting: Setting) -> None:
-    instance("resume", resume, Race)
-    if (resume.names, resume.n, resume.setting) != (names, n, setting) and resume.evaluations:
-        raise ValueError(
-            "resume must be a race with the same names, n, higher_is_better and score_range"
-        )
 
 
 def race(
@@ -203,14 +207,15 @@ def race(
     )
 
     ledger = _Ledger(m, n, partial(_call, score, limits))
-    if resume is not None:
-        _require_same_race(resume, labels, n, setting)
-    if resume is None or not resume.evaluations:
+    if resume is None:
         order = generator(draw_seed(rng), "race").permutation(n)
     else:
+        if (instance("resume", resume, Race).names, resume.n) != (labels, n):
+            raise ValueError("resume must be a race with the same names and n")
+        # The race is run again from its start, and only asks for the scores that it lacks.
         order = resume.order
         for j, scores in enumerate(resume.paid):
-            ledger.record(j, 0, scores)
+            ledger.record(j, 0, _checked("resume", labels[j], scores, limits))
     evidence = Evidence(m, n, limits, math.log(max(m - 1, 1)) - math.log(delta), is_higher)
     dropped: dict[int, int] = {}
 

@@ -10,7 +10,7 @@ from fastgen._evaluation._layout import Codes
 from fastgen._util.arguments import require_memory
 from fastgen._util.arrays import Floats
 from fastgen._util.tables import InputTable
-from fastgen.concentration._means import Sampling, column_ends
+from fastgen.concentration._means import PLAIN, Sampling, column_ends
 from fastgen.concentration._pairs import difference_ends, pair_wins
 from fastgen.concentration._summary import Summary, summarize
 
@@ -40,7 +40,14 @@ class RealColumns:
     @property
     def is_binary(self) -> bool:
         """Whether every value is at an end of the range."""
-        return self.summary is not None and at_the_ends(self.summary, self.low, self.high).all()
+        summary = self.summary
+        return summary is not None and bool(at_the_ends(summary, self.low, self.high).all())
+
+    def means(self, workers: int | None) -> Floats:
+        """Each column's mean, weighted as the sampling says."""
+        if self.summary is None or self.sampling is not PLAIN:
+            return self.ends(1.0, "lower", workers)[0]
+        return self.summary.mean + self.origin
 
     def ends(self, level: float, side: str, workers: int | None) -> tuple[Floats, Floats, Floats]:
         """Each column's mean, and the ends of its interval. `side` may spare one end's work."""

@@ -1,5 +1,6 @@
 """A table of scores together with what its files say about it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -64,6 +65,9 @@ class Results(Result):
     def __getitem__(self, model: str | int) -> "Results":
         j = position_of(model, self.names)
         return replace(self, scores=self.scores[:, j : j + 1], names=(self.names[j],))
+
+    def __iter__(self) -> Iterator["Results"]:
+        return (self[j] for j in range(len(self.names)))
 
     def to_frame(self) -> Any:
         """The scores as a pandas DataFrame, indexed by the examples' ids."""

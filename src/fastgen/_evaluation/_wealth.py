@@ -1,7 +1,7 @@
 """The evidence against each model in a race.
 
-A gambler bets a share λ of her wealth on each difference d of a rival's score and a model's, scaled
-to [−1, 1]. Unless the rival is better, Π(1 + λ·d) is a non-negative supermartingale, and so is any
+Let d be a rival's score less a model's, scaled to [−1, 1]. Betting a share λ on each d multiplies
+the wealth by 1 + λ·d. Unless the rival is better, that is a non-negative supermartingale, and so is any
 mixture over λ that was fixed beforehand. By Ville's inequality it ever reaches 1/α with probability
 at most α.
 """
@@ -44,8 +44,8 @@ class Evidence:
     ) -> None:
         self.live = np.arange(m)
         self._is_zero_one, self._level = limits is None, level
-        self._worst, best = (limits or (0, 1))[:: 1 if higher_is_better else -1]
-        self._span = best - self._worst
+        low, high = limits or (0.0, 1.0)
+        self._worst, self._span = (low, high - low) if higher_is_better else (high, low - high)
         self._sums, self._products = np.zeros(m), np.zeros((m, m))
         # The best bet falls like 1/√n. Large bets, which end a race early, get more weight.
         self._bets = 0.95 * math.sqrt(0.5) ** np.arange(max(4, n.bit_length() - 1))
@@ -87,7 +87,8 @@ class Evidence:
         batch = (scores[self.live, start:] - self._worst) / self._span
         self._sums += batch.sum(axis=1)
         own = self._products.diagonal() + np.einsum("ij,ij->i", batch, batch)
-        step, lost = max(1, _PAIRS_PER_STEP // len(batch)), {}
+        step = max(1, _PAIRS_PER_STEP // len(batch))
+        lost: dict[int, int] = {}
         for first in range(0, len(batch), step):
             rows = slice(first, first + step)
             self._products[rows] += batch[rows] @ batch.T
