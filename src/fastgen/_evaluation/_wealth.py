@@ -1,9 +1,9 @@
 """The evidence against each model in a race.
 
 Let d be a rival's score less a model's, scaled to [−1, 1]. Betting a share λ on each d multiplies
-the wealth by 1 + λ·d. Unless the rival is better, that is a non-negative supermartingale, and so is any
-mixture over λ that was fixed beforehand. By Ville's inequality it ever reaches 1/α with probability
-at most α.
+the wealth by 1 + λ·d. Unless the rival is better, the wealth is a non-negative supermartingale, and
+so is any mixture over λ that was fixed beforehand. By Ville's inequality it ever reaches 1/α with
+probability at most α.
 """
 
 import math
