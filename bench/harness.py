@@ -8,7 +8,7 @@ SMOKE = os.environ.get("BENCH_SMOKE") == "1"
 # A comparison of two revisions times fastgen alone.
 PEERS = os.environ.get("BENCH_PEERS") != "0"
 
-for _library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "NUMBA_NUM", "POLARS_MAX"):
+for _library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "NUMBA_NUM", "RAYON_NUM", "POLARS_MAX"):
     os.environ[f"{_library}_THREADS"] = str(THREADS)
 
 

@@ -49,6 +49,7 @@ OF_TABLES = {
     "from_bits": partial(hc.Sample.from_bits, **SPREAD),
     "BitMatrix": partial(fastgen.BitMatrix, **SPREAD),
     "certify": partial(fastgen.certify, **SPREAD),
+    "compare": partial(fastgen.compare, higher_is_better=False, **SPREAD),
     "estimate": partial(rademacher.estimate, draws=100, rng=0, **SPREAD),
     "bound": partial(rademacher.bound, loss_range=(0, 1), draws=100, rng=0, **SPREAD),
     "Stumps": lambda X: rademacher.estimate(rademacher.Stumps(X), draws=100, rng=0, **SPREAD),

@@ -45,6 +45,10 @@ def jobs(n, workers=None):
             rademacher.estimate(rademacher.Stumps(scores), draws=20, rng=0, **spread).value
         ),
         "exact": lambda: [rademacher.exact(F[:12], **spread) for F in (errors, scores)],
+        "compare": lambda: [
+            fastgen.compare(table, False, 0.05, (0, 1), **spread).beats
+            for table in (errors[:, :300], scores)
+        ],
         "certify": lambda: [
             fastgen.certify(table, 0.05, (0, 1), **spread).high for table in (errors, scores)
         ],

@@ -54,6 +54,7 @@ def test_links_lead_somewhere(page):
         "hypercube.bounds",
         "concentration",
         "rademacher",
+        "regression",
         "surrogates",
         "plot",
         "numba",

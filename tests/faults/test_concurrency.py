@@ -1,5 +1,8 @@
 import contextlib
 import multiprocessing
+import subprocess
+import sys
+import sysconfig
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,11 +13,17 @@ from jobs import jobs
 
 import fastgen
 from fastgen import hypercube as hc
-from fastgen import rademacher
+from fastgen import rademacher, regression
 
 
 def results(calls):
     return {name: call() for name, call in calls.items()}
+
+
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="has a GIL anyway")
+def test_importing_leaves_the_gil_off():
+    code = "import sys, fastgen.capi; from fastgen import *; sys.exit(sys._is_gil_enabled())"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
@@ -35,6 +44,26 @@ def test_eight_threads_at_once():
     with ThreadPoolExecutor(8) as pool:
         for found in pool.map(results, [calls] * 8):
             np.testing.assert_equal(found, expected)
+
+
+def test_eight_threads_share_results_and_classes():
+    rng = np.random.default_rng(0)
+    scores = rng.random((300, 12))
+
+    def shared():
+        board = fastgen.compare(scores, True, score_range=(0, 1))
+        ball, model = rademacher.LinearBall(scores), regression.Model([4, 1, 0.5], [1, 1, 0])
+        S = model.draw(2, rng=0)
+        return lambda j: (
+            tuple(board.difference(0, j)),
+            board.rank_low.tolist(),
+            rademacher.estimate(ball, draws=50, rng=j).value,
+            regression.deviation(S).high,
+            regression.simulate(model, 2, 20, rng=j).risk.tolist(),
+        )
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(shared(), range(1, 12))) == list(map(shared(), range(1, 12)))
 
 
 def test_eight_threads_share_a_tracker_and_a_classifier():
@@ -99,7 +128,8 @@ def test_a_writer_to_a_borrowed_table_cannot_derail_a_kernel(dtype):
         lambda: rademacher.estimate(table, draws=600, workers=2),
         lambda: rademacher.estimate(rademacher.Stumps(table), draws=64),
         lambda: rademacher.exact(table[:16]),
-        lambda: fastgen.certify(table),
+        lambda: fastgen.certify(table, loss_range=(0, 1)),
+        lambda: fastgen.compare(table[:, :40], True, score_range=(0, 1)),
         lambda: fastgen.BitMatrix(table),
     ]
     with rewriting(table, contents):

@@ -11,7 +11,7 @@ from cases import WORKED, zeros
 
 import fastgen
 from fastgen import hypercube as hc
-from fastgen import rademacher
+from fastgen import rademacher, regression
 
 pytestmark = pytest.mark.native
 
@@ -20,8 +20,10 @@ def table(n, m, dtype):
     return np.broadcast_to((np.arange(m) % 2).astype(dtype), (n, m))
 
 
+MANY_BITS = np.lib.stride_tricks.sliding_window_view(np.arange(209_999) % 7 < 3, 10_000)
 RNG = np.random.default_rng(0)
 BITS, REALS = RNG.random((4000, 4000)) < 0.5, RNG.random((1000, 1000))
+SPIKED = regression.Model([1, 1e-4], [1, 0], multiplicities=[5, 10**4])
 LONG_CALLS = {
     "draw": lambda w: hc.Sample.draw(32, 5e8, workers=w),
     "from_bits": lambda w: hc.Sample.from_bits(table(10**8, 64, float), workers=w),
@@ -48,22 +50,31 @@ LONG_CALLS = {
     ),
     "exact of bits": lambda w: rademacher.exact(BITS[:38], workers=w),
     "exact of reals": lambda w: rademacher.exact(REALS[:30], workers=w),
+    "compare bits": lambda w: fastgen.compare(MANY_BITS, True, workers=w),
+    "compare reals": lambda w: fastgen.compare(
+        np.tile(REALS, (4, 4)), True, 0.05, (0, 1), workers=w
+    ),
+    "regression": lambda w: regression.simulate(SPIKED, 100, 3e7, workers=w),
     "certify": lambda w: fastgen.certify(table(10**9, 100, float), workers=w),
 }
 
 
 def seconds_to_stop(call):
+    """Processor time from the signal to the end of the call, which other processes do not add to."""
+
+    def interrupt():
+        sent.append(time.process_time())
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    sent = []
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    timer = threading.Timer(
-        0.15, signal.pthread_kill, (threading.main_thread().ident, signal.SIGINT)
-    )
-    due = time.monotonic() + timer.interval
+    timer = threading.Timer(0.15, interrupt)
     gc.disable()  # Hypothesis hooks into the collector, where an exception would be dropped.
     timer.start()
     try:
         with pytest.raises(KeyboardInterrupt):
             call()
-        return time.monotonic() - due
+        return time.process_time() - sent[0]
     finally:
         gc.enable()
         timer.cancel()
@@ -75,7 +86,7 @@ def seconds_to_stop(call):
 @pytest.mark.parametrize("name", LONG_CALLS)
 def test_a_long_call_stops(name, workers):
     threads = set(threading.enumerate())
-    assert seconds_to_stop(lambda: LONG_CALLS[name](workers)) < 0.5
+    assert seconds_to_stop(lambda: LONG_CALLS[name](workers)) < 0.5 * workers
     assert set(threading.enumerate()) <= threads
     assert tuple(WORKED.pair_counts(2, workers=workers)) == (10, 6)
 
