@@ -58,8 +58,11 @@ def built(revision):
 
 def time_build(directory, targets, output):
     """{benchmark: seconds} for the build in `directory`, on the working tree's benchmarks."""
-    environment = {"PYTHONPATH": str(directory / "src"), "BENCH_PEERS": "0"}
-    options = ["--continue-on-collection-errors"]
+    paths = os.pathsep.join(map(str, [directory / "src", BENCH]))
+    environment = {"PYTHONPATH": paths, "BENCH_PEERS": "0", "BENCH_THREADS": "1"}
+    # The clock takes tens of microseconds to read, so each reading spans a millisecond of calls.
+    timing = ["--benchmark-timer=clock.seconds", "--benchmark-min-time=0.001"]
+    options = [*timing, "--continue-on-collection-errors"]
     done = run_pytest([*targets, *options], output, environment, seconds=0.1)
     if done.returncode and directory == ROOT:  # The revision may lack a new function.
         sys.exit(done.stdout + done.stderr)

@@ -87,7 +87,9 @@ def seconds_to_stop(call):
 def test_a_long_call_stops(name, workers):
     threads = set(threading.enumerate())
     assert seconds_to_stop(lambda: LONG_CALLS[name](workers)) < 0.5 * workers
-    assert set(threading.enumerate()) <= threads
+    for thread in set(threading.enumerate()) - threads:
+        thread.join(20)  # A call to LAPACK cannot be interrupted, and ends in the background.
+        assert not thread.is_alive()
     assert tuple(WORKED.pair_counts(2, workers=workers)) == (10, 6)
 
 
