@@ -122,7 +122,7 @@ COMMAS = CLEAN.replace(",", ";").replace(".", ",")
         (CLEAN.replace("b", "a"), "several columns named 'a'", None),
         ("1,0\n0,1\n1,1\n", "no header", None),
         ("id,a,b\n", "no rows", None),
-        ("", "no header", None),
+        ("", "is empty", None),
     ],
 )
 def test_what_cannot_be_guessed_names_its_cause(write, content, message, remedy):
@@ -158,7 +158,7 @@ def test_json_types_may_change_after_many_blocks(write, monkeypatch):
 
 
 def test_a_broken_json_line_is_located(write):
-    with pytest.raises(ValueError, match=r"r\.jsonl, line 7: the JSON is damaged"):
+    with pytest.raises(ValueError, match=r"r\.jsonl, line 7: the JSON is invalid"):
         read_results(write("r.jsonl", json_lines(RECORDS) + '{"id": oops}\n' + json_lines(RECORDS)))
 
 

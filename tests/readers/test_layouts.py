@@ -45,6 +45,16 @@ def test_files_of_one_name_are_told_apart_by_folder(write):
     assert read_results(paths).names == ("a/results", "b/results")
 
 
+def test_a_folder_for_each_model_and_a_file_for_each_task(write):
+    for path, score in [("a/s", 1), ("a/t", 0), ("b/s", 0), ("b/t", 1)]:
+        write(f"runs/{path}.csv", lines("id,score", f"1,{score}"))
+    with pytest.raises(ValueError, match="runs='tasks'"):
+        read_results("runs")
+    expected = {"a": {("s", "1"): 1, ("t", "1"): 0}, "b": {("s", "1"): 0, ("t", "1"): 1}}
+    assert by_id(read_results("runs", runs="tasks")) == expected
+    assert read_results("runs", runs="separate").names == ("a/s", "a/t", "b/s", "b/t")
+
+
 def test_files_with_different_metrics(write):
     paths = [write("a.csv", lines("id,acc", "1,1")), write("b.csv", lines("id,loss", "1,0"))]
     with pytest.raises(ValueError, match=r"score=\['acc', 'loss'\]"):

@@ -81,7 +81,7 @@ def test_a_line_logged_twice(write):
         (lambda lines: lines[:2], "2 examples, but it reports 4"),
         (lambda lines: [], "0 examples, but it reports 4"),
         (lambda lines: [x.replace(b'"acc": 0', b'"acc": 1') for x in lines], "of 1, but.* 0.75"),
-        (lambda lines: [*lines[:3], lines[3][:30]], "line 4: the JSON is damaged or cut short"),
+        (lambda lines: [*lines[:3], lines[3][:30]], "line 4: the JSON is invalid or cut short"),
         (lambda lines: [b'{"doc": {}}\n'], "lacks 'doc_id'"),
     ],
 )
@@ -97,6 +97,13 @@ def test_a_task_with_no_samples(write):
     SAMPLES.unlink()
     with pytest.raises(ValueError, match="--log_samples"):
         read_results("out")
+
+
+def test_renamed_samples_in_one_array(write):
+    harness_run(write, "m", TASKS)
+    write("new.jsonl", b"[" + b",".join(SAMPLES.read_bytes().splitlines()) + b"]")
+    results = read_results("new.jsonl")
+    assert (results.names, results.scores.sum(), results.metric) == (("new",), 3, "acc")
 
 
 def test_samples_with_no_summary(write):

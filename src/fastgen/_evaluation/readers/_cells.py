@@ -21,7 +21,7 @@ _WORDS = {
     **dict.fromkeys(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-"], math.nan),
 }
 _NUMBER = re.compile(r"([+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]{1,4})?)\s*(%?)")
-_LIKE_A_NUMBER = re.compile(r"\W{0,2}(?:\d[\d\s.,'’]*(?:e[+-]?\d+)?|inf|infinity)\W{0,2}")
+_LIKE_A_NUMBER = re.compile(r"[^\w\[]{0,2}(?:\d[\d\s.,'’]*(?:e[+-]?\d+)?|inf|infinity)\W{0,2}")
 
 
 @dataclass

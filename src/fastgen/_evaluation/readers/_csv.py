@@ -31,7 +31,7 @@ def _first_lines(file: File) -> tuple[list[str], bool]:
     with file.text() as stream:
         while line := stream.readline(MOST_ROW):
             if "\0" in line:
-                raise file.wrong_encoding()
+                raise file.wrong_encoding(f" (line {len(lines) + 1:,} has a NUL byte)")
             lines.append(line)
             size += len(line)
             is_enough = len(lines) > 2000 or (size > _HEAD_CHARACTERS and len(lines) > 200)

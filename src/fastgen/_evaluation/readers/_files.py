@@ -95,10 +95,10 @@ class File:
     def reached_byte(self, position: int) -> None:
         self.reached(position / max(self.local.stat().st_size, 1))
 
-    def wrong_encoding(self) -> ValueError:
-        say = self.options.say
+    def wrong_encoding(self, sign: str = "") -> ValueError:
+        say, encoding = self.options.say, self.options.encoding or "UTF-8"
         return ValueError(
-            f"{self.name} is not {self.options.encoding or 'UTF-8'} text. If it is text, name its "
+            f"{self.name} is not {encoding} text{sign}. If it is text, name its "
             f"encoding, such as {say('encoding', 'cp1252')} or {say('encoding', 'utf-16')}; "
             "a spreadsheet can be saved as CSV UTF-8"
         )

@@ -145,8 +145,8 @@ def _metrics(log: dict[str, Any], samples: list[_Sample]) -> dict[str, _Metric]:
     reducers = {score.get("reducer") or "mean" for score in scores}
     metrics: dict[str, _Metric] = {}
     for score in scores:
-        scorer, reducer = score.get("scorer", score["name"]), score.get("reducer") or "mean"
-        keyed = f"{scorer},{score['name']}"
+        scorer, reducer = score.get("scorer") or score["name"], score.get("reducer") or "mean"
+        keyed = f"{scorer},{score.get('name')}"
         values = keyed if keyed in present else scorer
         if values in present:
             label = f"{values},{reducer}" if reducers != {"mean"} else values
@@ -210,8 +210,8 @@ def _complete_samples(file: File, log: dict[str, Any]) -> list[_Sample]:
         )
     if not samples:
         raise ValueError(f"{file.name} has no samples; run Inspect without --no-log-samples")
-    if len(samples) < (total := (results or {}).get("total_samples", 0)):
-        raise _logs.disagreement(file.name, f"{len(samples):,} samples", f"{total:,}")
+    if len(samples) < (total := _logs.as_number((results or {}).get("total_samples")) or 0):
+        raise _logs.disagreement(file.name, f"{len(samples):,} samples", f"{total:,.0f}")
     return samples
 
 

@@ -49,7 +49,10 @@ class Document:
     def _expect(self, allowed: str) -> str:
         if not (found := self.peek()) or found not in allowed:
             expected = " or ".join(map(repr, allowed))
-            raise self.error(f"the JSON is damaged or cut short (expected {expected})")
+            actual = repr(self._text[self._at : self._at + 20]) if found else "the end"
+            raise self.error(
+                f"the JSON is invalid or cut short (expected {expected}, got {actual})"
+            )
         self._at += 1
         return found
 
@@ -61,7 +64,8 @@ class Document:
             except json.JSONDecodeError as error:
                 # A value that only runs past the text read so far fails on its last line.
                 if "\n" in self._text[error.pos :] or not self._read_more():
-                    problem = f"the JSON is damaged or cut short ({error.msg})"
+                    near = self._text[max(error.pos - 15, 0) : error.pos + 5]
+                    problem = f"the JSON is invalid or cut short ({error.msg}, near {near!r})"
                     raise self.error(problem, error.pos) from None
                 continue
             # The start of a number is a number too, so what follows it must be in sight.

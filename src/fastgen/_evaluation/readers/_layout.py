@@ -184,7 +184,7 @@ def _find_scores(finder: _Finder, layout: Layout, is_one_of_many: bool) -> list[
     if not columns:
         raise ValueError(
             f"{name} has no column of scores among {listing(finder.names)}; name it as in "
-            f"{options.say('score', finder.names[-1])}, or give the header's row as in "
+            f"{options.say('score', 'COLUMN')}, or give the header's row as in "
             f"{options.say('header_row', 3)}"
         )
     if len(columns) > 1 and (layout.model or (has_one_score and not options.score)):

@@ -67,10 +67,8 @@ def is_samples_name(name: str) -> bool:
 
 
 def _line(name: str, record: dict[str, Any], options: Options) -> _Line:
-    scores: dict[str, float | None] = {}
-    for metric in record.get("metrics") or [key for key in record if key not in _NOT_METRICS]:
-        value = math.nan if record.get(metric) is None else record[metric]
-        scores[metric] = float(value) if isinstance(value, int | float) else None
+    metrics = record.get("metrics") or [key for key in record if key not in _NOT_METRICS]
+    scores = {metric: _logs.as_number(record.get(metric)) for metric in metrics}
     fields = _logs.fields_of(name, record.get("doc"), options)
     question = hash(record["doc_hash"]) if record.get("doc_hash") else 0
     return _Line(as_text(record["doc_id"]), record.get("filter"), fields, question, scores)

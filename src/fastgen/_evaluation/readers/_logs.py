@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastgen._evaluation.readers._cells import as_text, text_array
+from fastgen._evaluation.readers._cells import as_text, parse_score, text_array
 from fastgen._evaluation.readers._files import File
 from fastgen._evaluation.readers._labels import combine, encode
 from fastgen._evaluation.readers._options import Options, listing, menu
@@ -104,9 +104,17 @@ def mean_of(scores: Iterable[tuple[str, float]]) -> float:
     return sum(means) / len(means) if means else math.nan
 
 
+def as_number(value: object) -> float | None:
+    """NaN for null, and None for what is not a number. The tools write some numbers as text."""
+    if isinstance(value, str):
+        return number if math.isfinite(number := parse_score(value)) else None
+    return math.nan if value is None else float(value) if isinstance(value, int | float) else None
+
+
 def agrees(ours: float, reported: object) -> bool:
     # Loose enough for a mean that was taken in single precision.
-    return isinstance(reported, int | float) and math.isclose(ours, reported, rel_tol=2e-7)
+    theirs = as_number(reported)
+    return theirs is not None and math.isclose(ours, theirs, rel_tol=1e-6)
 
 
 def disagreement(name: str, ours: str, reported: str) -> ValueError:

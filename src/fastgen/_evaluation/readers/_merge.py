@@ -28,14 +28,17 @@ class _Part(NamedTuple):
     scores: Floats
 
 
-def _spellings(sheets: Sequence[Sheet], options: Options) -> dict[str, str]:
+def spelling(name: str) -> str:
+    """What is left of a name without its case and spacing."""
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def _usual_names(sheets: Sequence[Sheet], options: Options) -> dict[str, str]:
     """The name to use for each model name in the sheets."""
     first: dict[str, str] = {}
     spellings = {}
     for name in (name for sheet in sheets for name in sheet.names):
-        usual = first.setdefault(
-            "".join(unicodedata.normalize("NFKC", name).casefold().split()), name
-        )
+        usual = first.setdefault(spelling(name), name)
         if usual != name and options.similar_names is None:
             choices = [
                 (options.say("similar_names", "merge"), "they are one model"),
@@ -151,7 +154,7 @@ def _fill(column: Floats, parts: list[_Part], should_average: bool) -> None:
 def _scores(
     sheets: Sequence[Sheet], places: Sequence[Codes], n: int, options: Options, notes: list[str]
 ) -> tuple[list[str], Floats]:
-    spellings = _spellings(sheets, options)
+    spellings = _usual_names(sheets, options)
     if len(sheets) == 1 and len(set(spellings.values())) == len(sheets[0].names):
         return sheets[0].names, sheets[0].scores
     parts: dict[str, list[_Part]] = {}

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -17,11 +17,11 @@ from fastgen._evaluation.readers._inspect import read_inspect
 from fastgen._evaluation.readers._json import Document
 from fastgen._evaluation.readers._json_records import open_json_records
 from fastgen._evaluation.readers._layout import find_layout
-from fastgen._evaluation.readers._merge import merge
+from fastgen._evaluation.readers._merge import merge, spelling
 from fastgen._evaluation.readers._options import Options, listing
 from fastgen._evaluation.readers._parquet import open_parquet
 from fastgen._evaluation.readers._sheet import Sheet
-from fastgen._evaluation.readers._tables import read_tables
+from fastgen._evaluation.readers._tables import FileLabel, read_tables
 from fastgen._util.arguments import shown
 from fastgen._util.containers import is_frame
 from fastgen._util.display import plain
@@ -48,7 +48,7 @@ def _json_format(file: File) -> str:
     with file.text() as stream:
         document = Document(file.name, stream)
         if document.peek() == "[":
-            return "records"
+            return "samples" if _lm_eval.is_sample(next(document.records(), {})) else "records"
         keys = set()
         for key in document.keys():  # noqa: SIM118
             if key == "eval" and document.peek() == "{" and keys & {"version", "status"}:
@@ -70,11 +70,13 @@ def _format(file: File) -> str:
         return "parquet" if start.startswith(PARQUET) else "eval"
     if _lm_eval.is_samples_name(file.path.name):
         return "samples"
+    if not start:
+        raise ValueError(f"{file.name} is empty")
     suffix = Path(file.plain_name).suffix.lower()
     if suffix in (".parquet", ".eval"):
         raise ValueError(f"{file.name} is damaged: it does not start as a {suffix} file does")
     if b"\0" in start:
-        raise file.wrong_encoding()
+        raise file.wrong_encoding(" (it has a NUL byte)")
     is_json = start.removeprefix("\ufeff".encode()).lstrip().startswith((b"{", b"["))
     if suffix in (".json", ".jsonl", ".ndjson") or (is_json and suffix not in (".csv", ".tsv")):
         with file.blamed():
@@ -82,17 +84,22 @@ def _format(file: File) -> str:
     return "csv"
 
 
-def _labels(paths: Sequence[Path]) -> dict[Path, str]:
+def _labels(paths: Sequence[Path]) -> dict[Path, FileLabel]:
     """A short name for each path: its stem, or as much more as tells it from the others."""
     labels = stems = {path: _SUFFIX.sub("", path.name) or path.name for path in paths}
-    for longer in (lambda path: f"{path.absolute().parent.name}/{stems[path]}", Path.as_posix):
+    folders = {path: path.absolute().parent.name for path in paths}
+    for longer in (lambda path: f"{folders[path]}/{stems[path]}", Path.as_posix):
         counts = Counter(labels.values())
         labels = {path: longer(path) if counts[old] > 1 else old for path, old in labels.items()}
-    return labels
+    return {path: FileLabel(labels[path], stems[path], folders[path]) for path in paths}
 
 
 def _read_files(
-    files: list[File], formats: list[str], opened: Any, options: Options, is_paired: bool
+    files: list[File],
+    formats: list[str],
+    opened: Callable[[Path], File],
+    options: Options,
+    is_paired: bool,
 ) -> list[Sheet]:
     def of(*wanted: str) -> list[tuple[File, str]]:
         return [(file, kind) for file, kind in zip(files, formats, strict=True) if kind in wanted]
@@ -108,7 +115,8 @@ def _read_files(
     for file, kind in of("inspect", "eval"):
         sheets += read_inspect(file, is_zip=kind == "eval")
     summaries, samples = ([file for file, _ in of(kind)] for kind in ("summary", "samples"))
-    return sheets + _lm_eval.read_lm_eval(summaries, samples, labels, opened, options)
+    names = {path: label.short for path, label in labels.items()}
+    return sheets + _lm_eval.read_lm_eval(summaries, samples, names, opened, options)
 
 
 def _read_paths(given: Sequence[Path], options: Options, is_paired: bool = False) -> list[Sheet]:
@@ -151,7 +159,9 @@ def _read_paths(given: Sequence[Path], options: Options, is_paired: bool = False
 def read(source: Any, options: Options) -> Results:
     if is_frame(source) or isinstance(source, Mapping):
         layout = find_layout(open_frame(source), options, is_one_of_many=False)
-        return merge(read_tables([layout], ["model"], options), options)
+        return merge(
+            read_tables([layout], [FileLabel("model", "frame", "model")], options), options
+        )
     is_path = isinstance(source, str | os.PathLike)
     paths = [source] if is_path or not hasattr(source, "__iter__") else list(source)
     if not paths or not all(isinstance(path, str | os.PathLike) and path for path in paths):
@@ -168,10 +178,14 @@ def read_pair(new: Path, old: Path, options: Options) -> Results:
         if len(found) > 1:
             raise ValueError(
                 f"{plain(path)} has several models or metrics ({listing(found)}). Choose a column "
-                "with --score, or two of its models with `fastgen gate NEW OLD --in FILE`"
+                "with --score, or two of its models with `fastgen gate NEW OLD --in FILE`; if they "
+                "are tasks, give --runs tasks"
             )
         names += found
-    if "".join(names[0].casefold().split()) == "".join(names[1].casefold().split()):
+    if spelling(names[0]) == spelling(names[1]) and not sides[0][0].directions:
+        labels = _labels([new, old])
+        names = [labels[new].short, labels[old].short]
+    if spelling(names[0]) == spelling(names[1]):
         names = [f"{names[0]} (new)", f"{names[1]} (old)"]
     for name, sheets in zip(names, sides, strict=True):
         for sheet in sheets:

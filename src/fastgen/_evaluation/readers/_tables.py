@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +19,14 @@ from fastgen._util.arrays import Floats
 
 _SUMMARIES = ["total", "totals", "grand total", "subtotal", "sum", "mean", "average", "avg"]
 _TOTALS = [word + end for word in [*_SUMMARIES, "overall"] for end in ("", ":")]
+
+
+class FileLabel(NamedTuple):
+    """What a file's path calls it. `short` tells it from the other files."""
+
+    short: str
+    stem: str
+    folder: str
 
 
 class _Rows:
@@ -184,7 +192,7 @@ def _require_plain_repeats(rows: _Rows, columns: list[int], tries: int, options:
                 for value in values[:5]
             ]
             choices.append((options.say("stratum", name), "they are tasks, in which ids restart"))
-            if layout.model:
+            if len(layout.scores) == 1 or options.models_in_rows:
                 models = [*layout.named(layout.model), name]
                 choices.append((options.say("model", models), "compare them with each other"))
             choices.append((options.say("repeat", name), "they are tries; average them"))
@@ -192,7 +200,7 @@ def _require_plain_repeats(rows: _Rows, columns: list[int], tries: int, options:
             raise menu(f"{problem} ({listing(values)})", choices)
 
 
-def _keys(rows: _Rows, options: Options, label: str) -> list[Key]:
+def _keys(rows: _Rows, options: Options, task: str) -> list[Key]:
     """The parts of an id other than the example's own."""
     layout = rows.layout
     strata = layout.stratum or ([] if options.no_strata else layout.task)
@@ -201,7 +209,7 @@ def _keys(rows: _Rows, options: Options, label: str) -> list[Key]:
         for j in dict.fromkeys(layout.task + layout.stratum + layout.group + layout.example)
     ]
     if options.runs == "tasks":
-        keys.insert(0, Key("file", constant(label, rows.scores.shape[1]), not options.no_strata))
+        keys.insert(0, Key("file", constant(task, rows.scores.shape[1]), not options.no_strata))
     return keys
 
 
@@ -217,7 +225,7 @@ def _by_rows_of_models(rows: _Rows, keys: list[Key], names: list[str]) -> Sheet:
     return tabulate(rows.layout.table.name, keys, tiled(_models(rows)), rows.scores.reshape(1, -1))
 
 
-def _read(layout: Layout, options: Options, label: str, is_shared: bool) -> Sheet:
+def _read(layout: Layout, options: Options, label: FileLabel, is_shared: bool) -> Sheet:
     table = layout.table
     layout.scores = _without_totals(layout, options)
     has_ids = bool(layout.example or options.models_in_rows)
@@ -234,7 +242,7 @@ def _read(layout: Layout, options: Options, label: str, is_shared: bool) -> Shee
         if is_used.any() and not is_used.all():
             notes.append(f"Empty columns were left out: {listing(np.array(names)[~is_used])}.")
             names, rows.scores = np.array(names)[is_used].tolist(), rows.scores[is_used]
-    keys = _keys(rows, options, label)
+    keys = _keys(rows, options, label.stem)
     if not has_ids:
         if options.by_position:
             notes.append("Examples were paired by position.")
@@ -250,7 +258,8 @@ def _read(layout: Layout, options: Options, label: str, is_shared: bool) -> Shee
     if options.models_in_rows:
         sheet = _by_rows_of_models(rows, keys, names)
     else:
-        models = _models(rows) if layout.model else [label] if has_one_score else names
+        own = label.folder if options.runs == "tasks" else label.short
+        models = _models(rows) if layout.model else [own] if has_one_score else names
         sheet = tabulate(table.name, keys, models, rows.scores)
     if sheet.tries > 1 and layout.others:
         _require_plain_repeats(rows, columns, sheet.tries, options)
@@ -264,10 +273,24 @@ def _read(layout: Layout, options: Options, label: str, is_shared: bool) -> Shee
     return sheet
 
 
-def read_tables(layouts: Sequence[Layout], labels: Sequence[str], options: Options) -> list[Sheet]:
+def read_tables(
+    layouts: Sequence[Layout], labels: Sequence[FileLabel], options: Options
+) -> list[Sheet]:
     """A sheet for each table. A file that holds one unnamed model gives it the file's label."""
     headers = [layout.names[layout.scores[0]].casefold() for layout in layouts]
     counts = Counter(headers)
+    unnamed = [
+        label
+        for layout, label, header in zip(layouts, labels, headers, strict=True)
+        if len(layout.scores) == 1 and not layout.model and counts[header] > 1
+    ]
+    stems, folders = {label.stem for label in unnamed}, {label.folder for label in unnamed}
+    if options.runs is None and 1 < len(stems) < len(unnamed) and len(folders) > 1:
+        choices = [
+            (options.say("runs", "tasks"), "each folder is a model, and each file a task"),
+            (options.say("runs", "separate"), "each file is a model, on the same examples"),
+        ]
+        raise menu(f"the folders {listing(sorted(folders))} hold files of the same names", choices)
     return [
         _read(layout, options, label, counts[header] > 1)
         for layout, label, header in zip(layouts, labels, headers, strict=True)
