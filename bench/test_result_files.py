@@ -13,13 +13,13 @@ import fastgen
 
 ROWS = sized(10**7, 10**5)
 MODELS = 10
-# JSON is several times as slow to write and to parse, at the same ratio.
+# The slower cases have fewer rows, which keeps the file within a minute.
 CASES = {
     "long CSV": ROWS,
-    "long CSV, shuffled": ROWS,
-    "wide CSV": ROWS,
+    "long CSV, shuffled": ROWS // 4,
+    "wide CSV": ROWS // 4,
     "long Parquet": ROWS,
-    "long JSON Lines": ROWS // 4,
+    "long JSON Lines": ROWS // 10,
 }
 
 

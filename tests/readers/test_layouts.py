@@ -6,6 +6,7 @@ import pytest
 from result_files import by_id
 
 from fastgen import read_results
+from fastgen._evaluation.readers import _labels
 
 
 def lines(*rows):
@@ -29,6 +30,12 @@ def test_any_order_of_rows_agrees_with_a_loop(seed):
     results = read_results(table)
     assert by_id(results) == {m: {k: np.mean(v) for k, v in tries[m].items()} for m in tries}
     assert results.strata.tolist() == [task for task, _ in results.examples]
+
+
+def test_many_labels_are_handled_in_parts(monkeypatch):
+    monkeypatch.setattr(_labels, "_AT_ONCE", 2)
+    results = read_results({"id": list("cabac"), "m": [1, 0, 1, 1, 1]})
+    assert by_id(results) == {"m": {"a": 0.5, "b": 1, "c": 1}}
 
 
 def test_a_file_for_each_model_is_matched_by_id(write):
@@ -85,6 +92,14 @@ def test_a_long_table_with_no_ids():
 def test_one_wide_table_needs_no_ids(write):
     results = read_results(write("r.csv", lines("a,b", "1,0", "", "1,1")))
     assert (results.scores.tolist(), results.examples) == ([[1, 0], [1, 1]], None)
+
+
+def test_missing_scores_are_kept_in_a_table_with_no_ids(write):
+    for source in (
+        write("r.csv", lines("a,b", "1,0", "NA,NA", ",")),
+        {"a": [1, None], "b": [0, None]},
+    ):
+        np.testing.assert_equal(read_results(source).scores, [[1, 0], [np.nan, np.nan]])
 
 
 @pytest.mark.parametrize("corner", ["model", "name", ""])

@@ -48,5 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"fastgen: error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
+        if arguments is None:
+            os._exit(130)  # A normal exit would wait for any thread that is inside LAPACK or Arrow.
         return 130
     return int(code)

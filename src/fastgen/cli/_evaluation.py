@@ -60,7 +60,8 @@ def _reading(options: argparse.Namespace) -> "Options":
     for column, value in options.where:
         where.setdefault(column, []).append(value)
     given = {f.name: getattr(options, f.name) for f in fields(Options) if f.name in options}
-    return Options(**given | {"where": where, "shell": True})
+    given.update(where=where, shell=True)
+    return Options(**given)
 
 
 def _settings(options: argparse.Namespace) -> dict[str, Any]:

@@ -44,18 +44,19 @@ tr > :nth-child(2) { grid-column: span 5; font-weight: 600; }
 """
 
 
+def _save(ax: Any, path: str) -> None:
+    plt.close(ax.figure)
+    ax.figure.savefig(path, dpi=150, bbox_inches="tight")
+
+
 def save_plots(
     board: Leaderboard, intervals: str | None, beats: str | None, percent: bool, top: int | None
 ) -> None:
     plt.switch_backend("agg")  # The command opens no window, and may have no display.
-    for path, draw in (
-        (intervals, lambda: board.plot(top=top, percent=percent)),
-        (beats, lambda: board.plot_beats(top=top)),
-    ):
-        if path:
-            figure: Any = draw().figure
-            plt.close(figure)
-            figure.savefig(path, dpi=150, bbox_inches="tight")
+    if intervals:
+        _save(board.plot(top=top, percent=percent), intervals)
+    if beats:
+        _save(board.plot_beats(top=top), beats)
 
 
 def _as_address(figure: Any) -> str:

@@ -1,7 +1,7 @@
 """Reads result files into one table of scores, matched by the examples' ids.
 
-    _sources ─┬─ _csv, _json_records, _parquet, _frames ── _layout ── _tables ─┬─ _merge
-              └─ _lm_eval, _inspect ── _logs ──────────────────────────────────┘
+    _sources ─┬─ _csv, _json_records, _parquet, _frames ─ _layout ─ _rows ─ _tables ─┬─ _merge
+              └─ _lm_eval, _inspect ─ _logs ─────────────────────────────────────────┘
 
 Each file, or each run of a tool, becomes a `Sheet`. `_merge` joins the sheets into `Results`.
 PyArrow parses tables. It is only ever handed open local files, never names to resolve.

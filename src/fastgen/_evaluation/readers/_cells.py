@@ -37,6 +37,8 @@ class RawTable:
     head: list[list[str]]
     batches: Callable[[Sequence[int]], Iterator[list[Any]]]
     first_row: int = 1
+    # A CSV file may lack its header, and its empty rows are only spacing.
+    is_csv: bool = False
 
 
 def head_rows(columns: int) -> int:
@@ -56,7 +58,13 @@ def as_text(value: Any) -> str:
 
 
 def text_array(values: Iterable[Any]) -> Any:
-    return pa.array([as_text(value) or None for value in values], pa.string())
+    return pa.array([as_text(value) or None for value in values], pa.large_string())
+
+
+def as_strings(cells: Any) -> Any:
+    """An Arrow array of any type as large strings."""
+    plain = text_array(cells.to_pylist()) if pa.types.is_nested(cells.type) else cells
+    return pc.cast(plain, pa.large_string())
 
 
 def digits_of(text: Any) -> tuple[NDArray[np.int64], NDArray[np.uint8]] | None:
@@ -103,9 +111,7 @@ def parse_scores(cells: Any, decimal_comma: bool) -> tuple[Floats, bool]:
     kind = cells.type
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
         return _floats(cells), False
-    if pa.types.is_nested(kind):
-        return np.full(len(cells), math.inf), False
-    text = pc.cast(cells, pa.large_string())
+    text = as_strings(cells)
     # Most tables hold only 0 and 1, which need no parser.
     found = digits_of(text)
     if found and len(found[1]) == len(text) and np.diff(found[0]).all():

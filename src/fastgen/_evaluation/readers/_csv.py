@@ -74,7 +74,11 @@ def _find_header(rows: list[Row], width: int) -> int:
         and _filled(row) >= max(len(used) - 1, 1 + bool(row[0].strip()))
     ]
     named = (i for i in full[:5] if any(map(is_id_or_model, rows[i])))
-    return next(named, full[0] if full else 0)
+    at = next(named, full[0] if full else 0)
+    # Numbers right below a shorter row of known names are data with too many cells.
+    is_data = 2 * sum(looks_like_a_score(cell) for cell in rows[at]) > len(rows[at])
+    above = rows[at - 1] if at and not any(map(is_id_or_model, rows[at])) else []
+    return at - 1 if is_data and any(map(is_id_or_model, above)) else at
 
 
 class _UnevenRow(Exception):
@@ -207,4 +211,5 @@ def open_csv(file: File) -> RawTable:
         [[row[j] for row in body] for j in range(width)],
         _Body(file, start, at + 2, separator, width).batches,
         first_row=at + 2,
+        is_csv=True,
     )

@@ -32,6 +32,13 @@ def _index_columns(index: Any) -> list[tuple[Any, Any]]:
 
 def open_frame(frame: Any) -> RawTable:
     own = list(named_columns(frame) or ())
+    for name, column in own:
+        if (
+            isinstance(column, str)
+            or getattr(column, "ndim", 1) != 1
+            or not hasattr(column, "__len__")
+        ):
+            raise TypeError(f"source[{name!r}] must be a column, with one cell for each row")
     taken = {name for name, _ in own}
     index = [item for item in _index_columns(shared_index("source", own)) if item[0] not in taken]
     names = [as_text(name) for name, _ in index + own]

@@ -68,7 +68,7 @@ def _question(prompt: Any) -> int:
 
 
 def _sample(file: File, record: dict[str, Any]) -> _Sample:
-    values = {}
+    values: dict[str, Any] = {}
     for scorer, score in (record.get("scores") or {}).items():
         values |= _values(scorer, score.get("value"))
     return _Sample(
@@ -99,6 +99,8 @@ def _load_zip(file: File) -> dict[str, Any]:
     else:
         from backports.zstd import ZstdError, zipfile
 
+    shape, unpacked = _shape(file), 0
+
     def member(name: str, shape: Any) -> Any:
         nonlocal unpacked
         unpacked += archive.getinfo(name).file_size
@@ -107,7 +109,6 @@ def _load_zip(file: File) -> dict[str, Any]:
             file.reached_byte(archive.getinfo(name).header_offset)
             return Document(f"{file.name} ({name!r})", stream).read(shape)
 
-    shape, unpacked = _shape(file), 0
     try:
         with zipfile.ZipFile(file.local) as archive:
             names = dict.fromkeys(archive.namelist())

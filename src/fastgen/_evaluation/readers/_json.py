@@ -13,7 +13,7 @@ _SPACE = re.compile(r"[ \t\r\n]*")
 class Document:
     """A cursor in JSON text. It steps through arrays and objects, and `json` parses their parts.
 
-    The streaming parsers on offer refuse NaN, which both evaluation tools write.
+    `json.load` would hold every transcript at once, and ijson refuses the NaN that logs contain.
     """
 
     def __init__(

@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from fastgen._evaluation.readers._cells import digits_of
+from fastgen._evaluation.readers._cells import as_strings, digits_of
 from fastgen._util.parallel import map_tasks
 
 Codes = NDArray[np.integer[Any]]
 
-# Hashing more labels than this would hold up Ctrl-C.
-_QUICKLY_HASHED = 1_000_000
+# Hashing or converting more labels than this in one call would hold up Ctrl-C.
+_AT_ONCE = 500_000
 
 
 class Labels(NamedTuple):
@@ -63,7 +63,7 @@ def _plain_integers(cells: Any) -> Any:
 
 
 def _hashed(cells: Any) -> Labels:
-    executor = ThreadPoolExecutor(1) if len(cells) > _QUICKLY_HASHED else None
+    executor = ThreadPoolExecutor(1) if len(cells) > _AT_ONCE else None
     try:
         (coded,) = map_tasks(pc.dictionary_encode, [cells], executor)
     finally:
@@ -96,7 +96,7 @@ def encode(parts: Sequence[Any]) -> Labels:
     """The labels in consecutive Arrow arrays, without the spaces around them."""
     if all(pa.types.is_signed_integer(part.type) and not part.null_count for part in parts):
         return _encode(pa.concat_arrays([pc.cast(part, pa.int64()) for part in parts]))
-    texts = [pc.cast(part, pa.large_string()) for part in parts]
+    texts = [as_strings(part) for part in parts]
     return _encode(pa.concat_arrays([t.fill_null("") if t.null_count else t for t in texts]))
 
 
@@ -127,11 +127,20 @@ def distinct(columns: Sequence[Labels]) -> tuple[Codes, list[Labels]]:
     return codes, [Labels(column.codes[rows], column.values) for column in columns]
 
 
+def _as_objects(texts: Any) -> NDArray[Any]:
+    objects = np.empty(len(texts), object)
+    for start in range(0, len(texts), _AT_ONCE):
+        part = slice(start, start + _AT_ONCE)
+        objects[part] = texts[part].to_numpy(zero_copy_only=False)
+    return objects
+
+
 def as_array(columns: Sequence[Labels]) -> NDArray[Any]:
     """The label of each row: one column's own, or a tuple of text for several."""
     if len(columns) == 1:
         codes, values = columns[0]
-        labels: NDArray[Any] = values.to_numpy(zero_copy_only=False)
+        labels = values.to_numpy() if pa.types.is_integer(values.type) else _as_objects(values)
         return labels if len(labels) == len(codes) else labels[codes]
-    texts = [np.array(column.texts(), object)[column.codes] for column in columns]
+    texts = [_as_objects(as_strings(column.values))[column.codes] for column in columns]
+    # A generator, unlike a bare zip, lets Ctrl-C through.
     return np.fromiter((row for row in zip(*texts, strict=True)), object, len(texts[0]))

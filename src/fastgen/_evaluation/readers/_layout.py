@@ -135,7 +135,9 @@ class _Finder:
 
     def has_scores(self, j: int) -> bool:
         cells = Counter(self.cells[j])
-        return 2 * sum(n for cell, n in cells.items() if looks_like_a_score(cell)) >= cells.total()
+        others = [n for cell, n in cells.items() if not looks_like_a_score(cell)]
+        # A model that mostly fails has a few words, such as "error", among its scores.
+        return 2 * sum(others) <= cells.total() or len(others) <= min(len(cells) - 1, 2)
 
     def has_repeats(self, j: int) -> bool:
         return len(set(self.cells[j])) < len(self.cells[j])
@@ -199,7 +201,8 @@ def _find_scores(finder: _Finder, layout: Layout, is_one_of_many: bool) -> list[
 def _require_ids(finder: _Finder, layout: Layout, is_one_of_many: bool) -> None:
     """Refuse a table with no known id, unless it can only be a wide table, read alone."""
     options, first = finder.options, next(iter(finder.free), None)
-    if any(0 <= parse_score(finder.names[j]) <= 1 for j in finder.free) and not layout.model:
+    has_numbers = any(0 <= parse_score(finder.names[j]) <= 1 for j in finder.free)
+    if has_numbers and finder.table.is_csv and not layout.model:
         raise ValueError(
             f"{finder.table.name} seems to have no header: it starts {listing(finder.names)}. Add "
             f"one, or give its row as in {options.say('header_row', 3)}"
@@ -208,7 +211,7 @@ def _require_ids(finder: _Finder, layout: Layout, is_one_of_many: bool) -> None:
     is_labelled = (first in labels or layout.repeat) and not options.group
     if options.by_position or not (layout.model or is_one_of_many or is_labelled):
         return
-    ids = layout.named(layout.counter + layout.task + labels) or ["COLUMN"]
+    ids = layout.named(layout.counter + layout.task + layout.group + labels) or ["COLUMN"]
     choices = [(options.say("example", name), "this column has the ids") for name in ids[:5]]
     choices.append((options.say("models_in_rows"), "each row is a model, each column an example"))
     choices.append((options.say("by_position"), "every model lists the examples in one order"))
@@ -230,7 +233,8 @@ def find_layout(table: RawTable, options: Options, is_one_of_many: bool) -> Layo
         layout.model = layout.model or finder.take(list(finder.free)[:1])
     elif not (layout.example or options.by_position):
         layout.example = _find_example(finder)
-    layout.task = [j for j in layout.example[:-1] if finder.simple[j] in _TASKS]
+    if len(layout.example) > 1:
+        layout.task = [j for j in layout.example if finder.simple[j] in _TASKS]
     layout.task += finder.take([j for j in finder.called(_TASKS) if finder.cells[j]])
     layout.stratum, layout.group = finder.given(options.stratum), finder.given(options.group)
     layout.where = {finder.given([name])[0]: values for name, values in options.where.items()}

@@ -10,7 +10,7 @@ from fastgen._evaluation.readers._files import BLOCK, File, require_modest_expan
 from fastgen._evaluation.readers._sheet import require_modest_size
 from fastgen._util.parallel import available_threads
 
-_BATCH_CELLS = 1 << 19
+_BATCH_CELLS, _HEAD_BYTES = 1 << 19, 16 << 20
 
 
 def flattened(table: Any) -> Any:
@@ -49,9 +49,11 @@ def open_parquet(file: File) -> RawTable:
     with file.arrow() as raw:
         parquet = _opened(raw)
         groups = map(parquet.metadata.row_group, range(parquet.metadata.num_row_groups))
-        require_modest_expansion(file.name, raw.size(), sum(g.total_byte_size for g in groups))
+        size = sum(group.total_byte_size for group in groups)
+        require_modest_expansion(file.name, raw.size(), size)
         empty = flattened(parquet.schema_arrow.empty_table())
-        table = next(_tables(parquet, head_rows(empty.num_columns)), empty)
+        fitting = max(_HEAD_BYTES * parquet.metadata.num_rows // max(size, 1), 20)
+        table = next(_tables(parquet, min(head_rows(empty.num_columns), fitting)), empty)
     # pandas stores an unnamed index last, where a CSV file has it first.
     names: list[str] = sorted(table.column_names, key=lambda name: name != "__index_level_0__")
     if len(set(names)) < len(names):

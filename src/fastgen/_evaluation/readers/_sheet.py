@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastgen._evaluation.readers._labels import Labels, distinct
+from fastgen._evaluation.readers._labels import Codes, Labels, distinct
 from fastgen._util.arguments import require_memory
 from fastgen._util.arrays import Floats
 
@@ -73,6 +73,7 @@ def tabulate(source: str, keys: list[Key], models: Labels | list[str], scores: F
     names = models.texts() if isinstance(models, Labels) else models
     n, m = len(labels[0].codes), len(names)
     require_modest_size(source, n, m)
+    cells: Codes
     if isinstance(models, Labels):
         cells, size = models.codes * np.intp(n), n * m
         cells += rows

@@ -49,7 +49,7 @@ def _json_format(file: File) -> str:
         document = Document(file.name, stream)
         if document.peek() == "[":
             return "samples" if _lm_eval.is_sample(next(document.records(), {})) else "records"
-        keys = set()
+        keys: set[str] = set()
         for key in document.keys():  # noqa: SIM118
             if key == "eval" and document.peek() == "{" and keys & {"version", "status"}:
                 return "inspect"
