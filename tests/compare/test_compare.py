@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy import optimize, stats
+from interval_oracles import lower_end, p_value
+from scipy import stats
 
 import fastgen
 from fastgen import compare
@@ -23,16 +24,6 @@ def correlated(n, m, seed, spread=0.3):
     rng = np.random.default_rng(seed)
     hardness = rng.random((n, 1)) + 0.2 * rng.standard_normal((n, m))
     return hardness < 0.5 + spread * rng.random(m)
-
-
-def gaffke_p(values, t, floor):
-    """The exact chance that Σ (value − t)·E ≤ (t − floor)·E₀ for unit exponentials E."""
-    weights = np.r_[t - values, t - floor]
-    row = np.r_[1.0, np.zeros((weights < 0).sum())]
-    for p in weights[weights > 0]:
-        for j, q in enumerate(-weights[weights < 0], 1):
-            row[j] = (p * row[j - 1] + q * row[j]) / (p + q)
-    return row[-1]
 
 
 def sign_test_p(table):
@@ -86,10 +77,10 @@ def test_real_scores_agree_with_the_exact_bound():
     assert 0 < got.beats.sum() < 10
     for i, j in permutations(range(5), 2):
         gaps = table[:, i] - table[:, j]
-        assert got.beats[i, j] == (gaffke_p(gaps, 0, -1) <= alpha)
+        assert got.beats[i, j] == (p_value(gaps + 1, 1) <= alpha)
         if i == 0:
             low, high = got.difference(i, j)
-            exact = optimize.brentq(lambda t, g=gaps: gaffke_p(g, t, -1) - alpha, -0.9, 0.9)
+            exact = lower_end(gaps + 1, alpha) - 1
             assert exact - 0.002 * (high - low) <= low <= exact
 
 
