@@ -98,6 +98,11 @@ def test_the_latex_compiles_and_fits_the_page(tmp_path):
     assert not re.search(b"Overfull|Float too large", done.stdout)
 
 
+def test_a_huge_range_leaves_the_means_readable():
+    got = certify([[0.2, 0.1], [0.3, 0.2]] * 50, loss_range=(-1e15, 1))
+    assert [row[2] for row in cells(got)] == ["0.15", "0.25"]
+
+
 def test_percentages_are_not_multiplied_twice():
     with pytest.raises(ValueError, match="multiplies by 100"):
         compare(TABLE * 100, True, score_range=(0, 100)).to_markdown(percent=True)

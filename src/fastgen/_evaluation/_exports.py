@@ -57,7 +57,11 @@ def ranked_rows(
     """Place, name, mean, low and high of the first models in `order`. Ties are marked with "="."""
     mean, low, high = ends
     shown = order[: style.top]
-    numbers = style.numbers(np.median(widths[shown]) or (high - low).max())
+    width = np.median(widths[shown]) or (high - low).max()
+    # A range far wider than the data must not round the means to nothing.
+    if largest := np.abs(mean[shown]).max():
+        width = min(width, max(3 * largest, 1))
+    numbers = style.numbers(width)
     # One more model tells whether the last one shown is tied.
     means = mean[order[: len(shown) + 1]]
     is_new = np.r_[True, ~np.isclose(means[1:], means[:-1], 1e-14, 0), True]

@@ -79,7 +79,7 @@ class Results(Result):
         direction = {None: "not stated", True: "higher", False: "lower"}[self.higher_is_better]
         rows = [
             ("examples", f"{len(self.scores):,}"),
-            ("models", f"{len(self.names):,}: {np.array(self.names, object)[:6].tolist()}"),
+            ("models", f"{len(self.names):,}: {shown(list(self.names))}"),
             ("missing scores", f"{np.isnan(self.scores).sum():,}"),
             ("better scores are", direction),
             ("range", self.score_range or "not stated"),
