@@ -36,11 +36,12 @@ def fill_critical_wins(
 def add_moments(block: NDArray[Any], moments: NDArray[np.float64]) -> None: ...
 def merge_moments(moments: NDArray[np.float64], parts: NDArray[np.float64]) -> None: ...
 def mean_ends(
-    bulks: NDArray[np.float64],
-    listed: NDArray[np.float64],
+    wholes: NDArray[np.float64],
+    bulks: NDArray[np.float64] | None,
+    listed: NDArray[np.float64] | None,
     shares: NDArray[np.float64] | None,
-    origin: float,
-    is_upper: bool,
+    low: float,
+    high: float,
     level: float,
     is_bet: bool,
     ends: NDArray[np.float64],

@@ -4,23 +4,21 @@ Most columns need only their `Summary`. One whose spread comes from a few values
 list those values. docs/proofs-intervals.md has the bounds and their proofs.
 """
 
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastgen._native.special import mean_ends, merge_moments
 from fastgen._util.arrays import Floats
 from fastgen._util.parallel import run_kernel
 from fastgen._util.tables import InputTable
-from fastgen.concentration._counts import count_ends
 from fastgen.concentration._summary import Summary, block_moments, no_moments
 
-SECONDS_PER_END = 2e-6
+SECONDS_PER_COLUMN = 4e-6
 SECONDS_PER_LISTED_VALUE = 1e-8
 _BLOCK_CELLS = 1 << 18
-# Columns that are read again are taken this many at a time, to use the whole of each cache line.
+# Long columns are read again this many at a time, to use the whole of each cache line.
 _NEIGHBOURS = 16
 
 
@@ -59,97 +57,95 @@ def rescaled_ends(lows: Floats, highs: Floats, low: float, high: float) -> tuple
     return np.maximum(below, low), np.minimum(above, high)
 
 
-class _End(NamedTuple):
-    """One end of the intervals. `origin` is the range's end on that side."""
-
-    origin: float
-    is_upper: bool
-    level: float
-    sampling: Sampling
-
-    def of_parts(self, bulks: Floats, listed: Floats) -> Floats:
-        ends = np.empty(len(bulks))
-        shares, _, is_bet = self.sampling
-        mean_ends(bulks, listed, shares, self.origin, self.is_upper, self.level, is_bet, ends)
-        return ends
-
-    def of_moments(self, moments: Floats, workers: int | None) -> Floats:
-        """The ends that the moments give closely enough, and NaN for the rest."""
-
-        def part(start: int, stop: int) -> Floats:
-            return self.of_parts(moments[start:stop], np.empty((0, stop - start)))
-
-        m = len(moments)
-        return np.concatenate(run_kernel(part, m, m * SECONDS_PER_END, workers))
-
-
 def _kept(level: float) -> int:
     """How many of the least values, and of the greatest, leave a bulk whose series converges."""
     return int(32 * (level + 10))
 
 
-def _row_slices(n: int, m: int) -> Iterator[slice]:
-    step = max(1, _BLOCK_CELLS // m)
-    return (slice(start, min(start + step, n)) for start in range(0, n, step))
-
-
 def _split(read: Callable[[slice], Floats], n: int, m: int, kept: int) -> tuple[Floats, Floats]:
     """The moments of each column's middle values, and its `kept` least and greatest values."""
-    bulks, listed = no_moments(m), np.empty((m, 0))
-    for rows in _row_slices(n, m):
-        values = np.empty((m, listed.shape[1] + rows.stop - rows.start))
-        listed = np.concatenate([listed, read(rows).T], axis=1, out=values)
-        if listed.shape[1] > 2 * kept:
-            # NumPy has vector code for one position at a time.
-            listed.partition(kept)
-            listed[:, kept:].partition(-kept)
-            merge_moments(bulks, block_moments(listed[:, kept:-kept].T))
-            listed = np.concatenate([listed[:, :kept], listed[:, -kept:]], axis=1)
+    bulks, listed, step = no_moments(m), np.empty((m, 0)), max(_BLOCK_CELLS // m, 4 * kept)
+    for start in range(0, n, step):
+        block = read(slice(start, start + step))
+        values = np.empty((m, listed.shape[1] + len(block)))
+        np.concatenate([listed, block.T], axis=1, out=values)
+        # NumPy has vector code for one position at a time.
+        values.partition(kept)
+        values[:, kept:].partition(-kept)
+        merge_moments(bulks, block_moments(values[:, kept:-kept].T))
+        listed = np.concatenate([values[:, :kept], values[:, -kept:]], axis=1)
     return bulks, listed.T
 
 
-def _read_ends(
-    table: InputTable, columns: NDArray[Any], ends: list[_End], workers: int | None
-) -> Floats:
-    """The `ends`, a row for each, of the rising `columns`, from their values."""
-    n, (shares, weights, _), kept = table.n, ends[0].sampling, _kept(ends[0].level)
-    is_whole = shares is not None or n <= 8 * kept
-    width = max(1, _BLOCK_CELLS // 8 // n) if is_whole else _NEIGHBOURS
-    batches = np.split(columns, np.flatnonzero(np.diff(columns // width)) + 1)
+class _Job(NamedTuple):
+    """One call of `column_ends`. Its methods replace the NaN in some columns of `ends`."""
 
-    def of_batch(batch: NDArray[Any], chosen: list[_End]) -> list[Floats]:
+    table: InputTable
+    moments: Floats
+    low: float
+    high: float
+    level: float
+    sampling: Sampling
+    ends: Floats
+
+    @property
+    def lists_all(self) -> bool:
+        return self.sampling.shares is not None or self.table.n <= 8 * _kept(self.level)
+
+    def from_moments(self, start: int, stop: int) -> None:
+        bound = self.low, self.high, self.level, self.sampling.stratified
+        mean_ends(self.moments[start:stop], None, None, None, *bound, self.ends[:, start:stop])
+
+    def from_values(self, start: int, stop: int) -> None:
+        ends, weights = self.ends[:, start:stop], self.sampling.weights
+        chosen = slice(None) if self.lists_all else np.flatnonzero(np.isnan(ends).any(axis=0))
+        found = ends[:, chosen]
+        if not found.size:
+            return
+
         def read(rows: slice) -> Floats:
-            block = table.block(rows, slice(batch[0], batch[-1] + 1))
-            block = block if block.shape[1] == len(batch) else block[:, batch - batch[0]]
-            values = np.require(block, np.float64, "A")
-            if weights is None:
-                return values
-            return np.abs(values - chosen[0].origin) * weights[rows, None]
+            block = self.table.block(rows, slice(start, stop))[:, chosen]
+            return block.astype(np.float64, copy=not block.flags.aligned)
 
-        if is_whole:
-            parts = no_moments(len(batch)), read(slice(0, n))
-        else:
-            parts = _split(read, n, len(batch), kept)
         if weights is None:
-            return [end.of_parts(*parts) for end in chosen]
-        return [_weighted_end(chosen[0], *parts)]
+            self._solve(read, self.moments[start:stop][chosen], self.low, self.high, found)
+        else:
+            self._solve_weighted(read, weights, found[0], self.low, 1)
+            self._solve_weighted(read, weights, found[1], self.high, -1)
+        ends[:, chosen] = found
 
-    def part(start: int, stop: int) -> Floats:
-        # Weights give each end values of its own.
-        groups = [ends] if weights is None else [[end] for end in ends]
-        return np.hstack([
-            [row for chosen in groups for row in of_batch(batch, chosen)]
-            for batch in batches[start:stop]
-        ])  # fmt: skip
+    def _solve(
+        self,
+        read: Callable[[slice], Floats],
+        wholes: Floats | None,
+        low: float,
+        high: float,
+        ends: Floats,
+    ) -> None:
+        bulks, n = None, self.table.n
+        if self.lists_all:
+            listed = read(slice(0, n))
+        else:
+            bulks, listed = _split(read, n, ends.shape[1], _kept(self.level))
+        if wholes is None:
+            wholes = block_moments(listed)
+            if bulks is not None:
+                merge_moments(wholes, bulks)
+        shares, _, is_bet = self.sampling
+        mean_ends(wholes, bulks, listed, shares, low, high, self.level, is_bet, ends)
 
-    seconds = n * len(columns) * len(ends) * SECONDS_PER_LISTED_VALUE
-    return np.hstack(run_kernel(part, len(batches), seconds, workers))
+    def _solve_weighted(
+        self, read: Callable[[slice], Floats], weights: Floats, end: Floats, edge: float, sign: int
+    ) -> None:
+        """One end, from the lower end for the weighted distances to that `edge` of the range."""
+        if np.isnan(end[0]):
+            width, found = self.high - self.low, np.full((2, len(end)), [[np.nan], [np.inf]])
 
+            def distances(rows: slice) -> Floats:
+                return (read(rows) - edge) / (sign * width) * weights[rows, None]
 
-def _weighted_end(end: _End, bulks: Floats, listed: Floats) -> Floats:
-    """The end, from the weighted distances of the values to the range's end."""
-    distance = end._replace(origin=0.0, is_upper=False).of_parts(bulks, listed) * (1 - 1e-15)
-    return np.nextafter(end.origin + (-distance if end.is_upper else distance), end.origin)
+            self._solve(distances, None, 0, np.inf, found)
+            end[:] = np.nextafter(edge + sign * width * np.minimum(found[0] * (1 - 1e-15), 1), edge)
 
 
 def _weighted_mean(table: InputTable, summary: Summary, weights: Floats) -> Floats:
@@ -174,28 +170,18 @@ def column_ends(
 
     A `side` of "lower" or "upper" leaves the other end at the range's end.
     """
-    shares, weights, stratified = sampling
-    n, mean = table.n, summary.mean
-    found = np.full((2, table.m), np.nan)
-    wanted = {"both": slice(0, 2), "lower": slice(0, 1), "upper": slice(1, 2)}[side]
-    ends = [_End(low, False, level, sampling), _End(high, True, level, sampling)][wanted]
-    if shares is not None or weights is not None:
-        mean = _weighted_mean(table, summary, shares if weights is None else weights)  # type: ignore[arg-type]
-    elif (two_valued := summary.two_valued).any():
-        for extreme in (summary.least, summary.greatest):
-            two_valued &= (extreme == low) | (extreme == high)
-        ones = np.rint((mean[two_valued] - low) / (high - low) * n)
-        lows, highs = count_ends(ones, n, level, workers, stratified=stratified)
-        found[:, two_valued] = rescaled_ends(lows, highs, low, high)
-
-    results = found[wanted]
-    columns = np.flatnonzero(np.isnan(results[0]))
-    if columns.size and shares is None and weights is None and n > 2 * _kept(level):
-        results[:, columns] = [end.of_moments(summary.moments[columns], workers) for end in ends]
-        columns = np.flatnonzero(np.isnan(results).any(axis=0))
-    if columns.size:
-        known, read = results[:, columns], _read_ends(table, columns, ends, workers)
-        results[:, columns] = np.where(np.isnan(known), read, known)
+    n, m, ends = table.n, table.m, np.full((2, table.m), np.nan)
     if side != "both":
-        found[int(side == "lower")] = high if side == "lower" else low
-    return ColumnEnds(mean, found[0], found[1])
+        ends[int(side == "lower")] = high if side == "lower" else low
+    job = _Job(table, summary.moments, low, high, level, sampling, ends)
+    weights = sampling.weights if sampling.shares is None else sampling.shares
+    mean = summary.mean if weights is None else _weighted_mean(table, summary, weights)
+    unsettled = m
+    if weights is None and not job.lists_all:
+        run_kernel(job.from_moments, m, m * SECONDS_PER_COLUMN, workers)
+        unsettled = -(-np.count_nonzero(np.isnan(ends)) // 2)
+    if unsettled:
+        seconds = unsettled * (SECONDS_PER_COLUMN + n * SECONDS_PER_LISTED_VALUE)
+        chunk = max(1, _BLOCK_CELLS // (n + 400)) if job.lists_all else _NEIGHBOURS
+        run_kernel(job.from_values, m, seconds, workers, chunk=chunk)
+    return ColumnEnds(mean, ends[0], ends[1])

@@ -150,8 +150,7 @@ cdef double upper_end(double errors, double n, double level) noexcept nogil:
     return binomial_high(errors, n, level)
 
 
-@cython.ufunc
-cdef double entropy_lower_end(double hits, double n, double level) noexcept nogil:
+cdef double entropy_low(double hits, double n, double level) noexcept nogil:
     """The p below hits / n at which n * kl(hits / n, p) = level: the best constant bet's end."""
     cdef double misses = n - hits, surplus, step
     if hits == 0:
@@ -168,6 +167,11 @@ cdef double entropy_lower_end(double hits, double n, double level) noexcept nogi
         if step < 1e-10 * (1 - p):
             break
     return p * (1 - 2e-15 * (4 + level / hits))
+
+
+@cython.ufunc
+cdef double entropy_lower_end(double hits, double n, double level) noexcept nogil:
+    return entropy_low(hits, n, level)
 
 
 @cython.final

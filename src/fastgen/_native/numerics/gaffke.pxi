@@ -8,8 +8,8 @@ integral of M(s) / s along a vertical line. docs/proofs-intervals.md derives eve
 from libc.math cimport INFINITY, M_PI, atan, cos, exp, fabs, log, log1p, sin, sqrt
 
 cdef enum:
-    # Listed values are read this many at a time, and so are the points of the line.
-    WIDTH = 8
+    # The points of the line are taken this many at a time.
+    POINTS = 8
 
 # At s = 1 a value of 0 would make M infinite.
 cdef double GREATEST_TILT = 1 - 1e-12
@@ -17,7 +17,7 @@ cdef double GREATEST_TILT = 1 - 1e-12
 
 cdef struct Terms:
     bint is_bet
-    # The values that are listed one by one, padded with shares of 0 to a multiple of WIDTH.
+    # The values that are listed one by one, padded with shares of 0 to a multiple of LANES.
     Py_ssize_t listed
     double* values
     double* shares
@@ -57,43 +57,42 @@ cdef inline double _rounding(const Terms* terms) noexcept nogil:
     return 1e-11 + 1e-14 * (terms.listed + terms.sums[0])
 
 
-cdef void _tilt_listed(const Terms* terms, Tilt* at) noexcept nogil:
-    cdef double firsts[WIDTH]
-    cdef double seconds[WIDTH]
-    cdef double shares[WIDTH]
-    cdef double products[WIDTH]
-    cdef double s = at.s, scale = 1 / at.t, weight, inverse, share, b
-    cdef Py_ssize_t start = 0, stop
+cdef inline void _tilt_listed(const Terms* terms, Tilt* at) noexcept nogil:
+    cdef double sums[3][LANES]
+    cdef double products[LANES]
+    cdef double s = at.s, scale = 1 / at.t, weight, inverse, b, product = 1
+    cdef const double* values = terms.values
+    cdef const double* shares = terms.shares
+    cdef double* tilted = terms.tilted
+    cdef Py_ssize_t steps = terms.listed // LANES, step
     cdef int lane
-    for lane in range(WIDTH):
-        firsts[lane] = seconds[lane] = shares[lane] = 0
+    for lane in range(LANES):
+        sums[0][lane] = sums[1][lane] = sums[2][lane] = 0
         products[lane] = 1
-    while start < terms.listed:
+    for step in range(steps):
+        for lane in range(LANES):
+            weight = shares[lane] * (1 - values[lane] * scale)
+            inverse = 1 / (1 - s * weight)
+            tilted[lane] = b = weight * inverse
+            sums[0][lane] += b
+            sums[1][lane] += b * b
+            sums[2][lane] += shares[lane] * inverse
+            products[lane] *= inverse
+        values, shares, tilted = values + LANES, shares + LANES, tilted + LANES
         # Eight factors between 1e-31 and 1e12 cannot take a product out of range.
-        stop = min(start + 8 * WIDTH, terms.listed)
-        while start < stop:
-            for lane in range(WIDTH):
-                share = terms.shares[start + lane]
-                weight = share * (1 - terms.values[start + lane] * scale)
-                inverse = 1 / (1 - s * weight)
-                b = weight * inverse
-                terms.tilted[start + lane] = b
-                firsts[lane] += b
-                seconds[lane] += b * b
-                shares[lane] += share * inverse
-                products[lane] *= inverse
-            start += WIDTH
-        for lane in range(WIDTH):
-            if not 1e-30 < products[lane] < 1e30:
-                at.log_m += log(products[lane])
-                products[lane] = 1
-    for lane in range(WIDTH):
-        at.first += firsts[lane]
-        at.second += seconds[lane]
-        at.shares += shares[lane]
-    for lane in range(1, WIDTH):
-        products[0] *= products[lane]
-    at.log_m += log(products[0])
+        if step % 8 == 7 or step == steps - 1:
+            for lane in range(LANES):
+                if not 1e-18 < products[lane] < 1e18:
+                    at.log_m += log(products[lane])
+                    products[lane] = 1
+    for lane in range(LANES):
+        product *= products[lane]
+    at.log_m += log(product)
+    at.first, at.second, at.shares = _total(sums[0]), _total(sums[1]), _total(sums[2])
+
+
+cdef avx2_void _tilt_listed_avx2(const Terms* terms, Tilt* at) noexcept nogil:
+    _tilt_listed(terms, at)
 
 
 cdef void _tilt_bulk(const Terms* terms, Tilt* at) noexcept nogil:
@@ -117,7 +116,9 @@ cdef void _tilt(const Terms* terms, Tilt* at) noexcept nogil:
     """Fill in `at` from its t and s."""
     cdef double extra = 1 / (1 - at.s)
     at.log_m = at.first = at.second = at.shares = 0
-    if terms.listed:
+    if terms.listed and HAS_AVX2:
+        _tilt_listed_avx2(terms, at)
+    elif terms.listed:
         _tilt_listed(terms, at)
     if terms.sums[0]:
         _tilt_bulk(terms, at)
@@ -150,26 +151,37 @@ cdef void _find_saddle(const Terms* terms, Tilt* at, double precision) noexcept 
     _tilt(terms, at)
 
 
-cdef void _multiply_listed(
-    const Terms* terms, double step, int first, double* reals, double* imaginaries
-) noexcept nogil:
-    """The listed values' part of M(s) / M(s + iu), at WIDTH heights u from `first` steps up."""
-    cdef double heights[WIDTH]
-    cdef double res[WIDTH]
-    cdef double ims[WIDTH]
-    cdef double b, re, turn
-    cdef Py_ssize_t i
-    cdef int lane
-    for lane in range(WIDTH):
-        heights[lane], res[lane], ims[lane] = (first + lane) * step, 1, 0
-    for i in range(terms.listed):
-        b = terms.tilted[i]
-        for lane in range(WIDTH):
-            re, turn = res[lane], heights[lane] * b
-            res[lane] = re + ims[lane] * turn
-            ims[lane] = ims[lane] - re * turn
-    for lane in range(WIDTH):
-        reals[lane], imaginaries[lane] = res[lane], ims[lane]
+cdef struct Points:
+    double heights[POINTS]
+    double reals[POINTS]
+    double imaginaries[POINTS]
+
+
+cdef inline void _multiply_listed(const Terms* terms, Points* points) noexcept nogil:
+    """Set the listed values' part of M(s) / M(s + iu), the product of 1 - iub, at each height u."""
+    cdef Points local = points[0]
+    cdef const double* b = terms.tilted
+    cdef double sum1, sum2, pair1, pair2, e1, e2, e3, e4, u, square, x, y, re
+    cdef int k
+    for k in range(POINTS):
+        local.reals[k], local.imaginaries[k] = 1, 0
+    # Four factors make one polynomial in u, whose coefficients all heights share.
+    for _ in range(terms.listed // 4):
+        sum1, sum2, pair1, pair2 = b[0] + b[1], b[2] + b[3], b[0] * b[1], b[2] * b[3]
+        e1, e2 = sum1 + sum2, pair1 + pair2 + sum1 * sum2
+        e3, e4 = sum1 * pair2 + sum2 * pair1, pair1 * pair2
+        b += 4
+        for k in range(POINTS):
+            u, re = local.heights[k], local.reals[k]
+            square = u * u
+            x, y = 1 + square * (square * e4 - e2), u * (square * e3 - e1)
+            local.reals[k] = re * x - local.imaginaries[k] * y
+            local.imaginaries[k] = re * y + local.imaginaries[k] * x
+    points[0] = local
+
+
+cdef avx2_void _multiply_listed_avx2(const Terms* terms, Points* points) noexcept nogil:
+    _multiply_listed(terms, points)
 
 
 cdef (double, double, double) _log_bulk(
@@ -192,6 +204,31 @@ cdef (double, double, double) _log_bulk(
     )
 
 
+cdef double _exact_p(const Terms* terms, double t) noexcept nogil:
+    """Gaffke's p-value for at most LANES values, by a recursion of positive terms."""
+    cdef double gains[LANES + 1]
+    cdef double losses[LANES]
+    cdef double chances[LANES + 1]
+    cdef double weight
+    cdef int ups = 1, downs = 0, i, j
+    gains[0] = chances[0] = 1
+    for i in range(LANES):
+        weight = terms.shares[i] * (1 - terms.values[i] / t)
+        if weight > 0:
+            gains[ups], ups = weight, ups + 1
+        elif weight < 0:
+            losses[downs], chances[downs + 1], downs = -weight, 0, downs + 1
+    for i in range(ups):
+        for j in range(downs):
+            weight = 1 / (gains[i] + losses[j])
+            chances[j + 1] = gains[i] * weight * chances[j + 1] + losses[j] * weight * chances[j]
+    return chances[downs]
+
+
+cdef inline bint _is_tiny(const Terms* terms) noexcept nogil:
+    return terms.listed == LANES and terms.sums[0] == 0
+
+
 cdef (double, double) _log_p_value(
     const Terms* terms, const Tilt* at, double tolerance
 ) noexcept nogil:
@@ -201,6 +238,8 @@ cdef (double, double) _log_p_value(
         base, im, error = _log_bulk(terms, at, 0)
     if terms.is_bet or error == INFINITY:
         return at.log_m + error + _rounding(terms), error
+    if _is_tiny(terms) and at.log_m > -600:
+        return log(_exact_p(terms, at.t) + 1e-300) + _rounding(terms), 0
 
     # The trapezoidal rule adds the tails at multiples of `period`, which is chosen to make them
     # small. All sums are in units of M(s) * step / pi.
@@ -209,13 +248,18 @@ cdef (double, double) _log_p_value(
     cdef double step = 2 * M_PI / period, total = 0.5 / s, doubt = total * (exp(error) - 1)
     cdef double best = exp(error) * M_PI / step, slack = INFINITY
     cdef double u, x, y, size, spread = 1, least_before = 0, decay, tail
-    cdef double reals[WIDTH]
-    cdef double imaginaries[WIDTH]
-    cdef int k, most = <int>max(512.0, min(30000.0, 4e8 / (terms.listed + 1)))
+    cdef Points points
+    cdef int k, place, i, most = <int>max(512.0, min(30000.0, 4e8 / (terms.listed + 1)))
     for k in range(1, most + 1):
-        if (k - 1) % WIDTH == 0:
-            _multiply_listed(terms, step, k, reals, imaginaries)
-        u, x, y = k * step, reals[(k - 1) % WIDTH], imaginaries[(k - 1) % WIDTH]
+        place = (k - 1) % POINTS
+        if place == 0:
+            for i in range(POINTS):
+                points.heights[i] = (k + i) * step
+            if HAS_AVX2:
+                _multiply_listed_avx2(terms, &points)
+            else:
+                _multiply_listed(terms, &points)
+        u, x, y = points.heights[place], points.reals[place], points.imaginaries[place]
         x, y = x + y * u * extra, y - x * u * extra
         size = 1 / sqrt(x * x + y * y)
         x, y = x * size, -y * size
@@ -229,6 +273,8 @@ cdef (double, double) _log_p_value(
             break
         total += size * (x * s + y * u) / (s * s + u * u)
         doubt += size * (spread - 1 + 1e-9) / sqrt(s * s + u * u)
+        if doubt > min(slack, 0.5 / s):
+            break
         # |M| falls at least as fast as u ** -decay from here on.
         decay = (1 - size * spread / least_before) * (k - 1) if least_before else 0
         if decay > 0.5 * (k - 1) and k > 1:

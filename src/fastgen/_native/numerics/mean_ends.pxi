@@ -9,6 +9,8 @@ from libc.string cimport memset
 
 # An end nearer to the range's end than this share of the way to the farthest value is not sought.
 cdef double LEAST_END = 1e-30
+# Up to this many values, power sums seldom suffice and save little.
+cdef Py_ssize_t FEW_VALUES = 400
 
 
 cdef struct Axis:
@@ -19,7 +21,7 @@ cdef struct Axis:
 
 cdef double* _new_scratch(Py_ssize_t n) except NULL:
     """Room for a copy of n values, then for the three arrays of `Terms`."""
-    cdef double* scratch = <double*>malloc(4 * (n + WIDTH) * sizeof(double))
+    cdef double* scratch = <double*>malloc(4 * (n + LANES) * sizeof(double))
     if scratch == NULL:
         raise MemoryError(f"no memory is left for an interval from {n} values")
     return scratch
@@ -53,15 +55,15 @@ cdef void _set_listed(
     Axis axis,
     double* scratch,
 ) noexcept nogil:
-    cdef Py_ssize_t listed = (n + WIDTH - 1) // WIDTH * WIDTH, i
+    cdef Py_ssize_t listed = (n + LANES - 1) // LANES * LANES, i
     cdef double scale = 1 / axis.unit
     terms.listed = listed
     terms.values, terms.shares, terms.tilted = scratch, scratch + listed, scratch + 2 * listed
     for i in range(n):
-        terms.values[i] = (values[i] - axis.origin) * scale
-        terms.shares[i] = 1 if shares == NULL else shares[i]
+        scratch[i] = (values[i] - axis.origin) * scale
+        scratch[listed + i] = 1 if shares == NULL else shares[i]
     for i in range(n, listed):
-        terms.values[i] = terms.shares[i] = 0
+        scratch[i] = scratch[listed + i] = 0
 
 
 cdef inline Terms _no_terms(bint is_bet) noexcept nogil:
@@ -151,7 +153,7 @@ cdef double _solve(
         _find_saddle(terms, at, 1e-5 if terms.is_bet else 0.1)
         # An error of this size in ln p moves the end by about 1e-4 of its distance from the mean.
         tolerance = 1e-4 * min(max(at.slope * (mean / at.t - 1), 0.2), 50.0)
-        if terms.is_bet:
+        if terms.is_bet or (_is_tiny(terms) and level < 500):
             tolerance *= 1e-6
         excess, slack = _log_p_value(terms, at, tolerance)
         if may_refuse and not slack < (1000 if terms.is_bet else 3) * tolerance:
@@ -171,52 +173,34 @@ cdef double _solve(
     return proved
 
 
-cdef double _end_of_parts(
-    const Moments* bulk,
-    const double* values,
-    const double* shares,
-    Py_ssize_t n,
-    Axis axis,
-    double level,
-    bint is_bet,
-    double* scratch,
-) noexcept nogil:
-    """The end, as a y, for a bulk and n more values."""
-    cdef Terms terms = _no_terms(is_bet)
-    cdef Tilt at
-    if bulk.sums[0]:
-        _set_bulk(&terms, bulk, axis)
-    _set_listed(&terms, values, shares, n, axis, scratch)
-    return _solve(&terms, level, _start(&terms, level, &at), &at, False)
+cdef struct Column:
+    Moments whole
+    # The listed values: none, all, or all but those of `bulk`. Only all may have shares.
+    Py_ssize_t n
+    const double* values
+    const double* shares
+    const Moments* bulk
+    double* scratch
 
 
-cdef double _end_of_whole(
-    const Moments* whole,
-    const double* values,
-    Py_ssize_t n,
-    Axis axis,
-    double level,
-    bint is_bet,
-    double* scratch,
-) noexcept nogil:
-    """The end, as a y, from the power sums; or else from the n values behind them, if n > 0."""
+cdef double _scaled_end(const Column* column, Axis axis, double level, bint is_bet) noexcept nogil:
+    """The end, as a y. It is NaN if the power sums say too little and no values are listed."""
     cdef Terms terms = _no_terms(is_bet)
     cdef Tilt at
-    cdef double count = whole.sums[0], end, mean, hits = count
-    cdef double near = whole.least if axis.unit > 0 else whole.greatest
-    cdef double far = whole.greatest if axis.unit > 0 else whole.least
-    if not (is_bet or whole.mixed) and (near == axis.origin or near == far):
-        if near != far:
-            hits = rint(whole.sums[1] * (_span(whole) / (whole.greatest - whole.least)))
-            hits = hits if axis.unit > 0 else count - hits
-        return binomial_low(hits, count, level) * ((far - axis.origin) / axis.unit)
-    _set_bulk(&terms, whole, axis)
-    mean = _start(&terms, level, &at)
-    end = _solve(&terms, level, mean, &at, True)
-    if end == end or n == 0:
-        return end
-    terms = _no_terms(is_bet)
-    _set_listed(&terms, values, NULL, n, axis, scratch)
+    cdef double mean = NAN, end
+    if column.bulk == NULL and column.shares == NULL:
+        _set_bulk(&terms, &column.whole, axis)
+        mean = _start(&terms, level, &at)
+        if column.n == 0 or column.n > FEW_VALUES:
+            end = _solve(&terms, level, mean, &at, True)
+            if end == end or column.n == 0:
+                return end
+        terms = _no_terms(is_bet)
+    elif column.bulk != NULL:
+        _set_bulk(&terms, column.bulk, axis)
+    _set_listed(&terms, column.values, column.shares, column.n, axis, column.scratch)
+    if mean != mean:
+        mean = _start(&terms, level, &at)
     return _solve(&terms, level, mean, &at, False)
 
 
@@ -229,45 +213,70 @@ cdef double _unscaled(double end, Axis axis) noexcept nogil:
     return nextafter(x, axis.origin) if fabs(x - axis.origin) > distance else x
 
 
+cdef double _end(
+    const Column* column, double low, double high, bint is_upper, double level, bint is_bet
+) noexcept nogil:
+    cdef const Moments* whole = &column.whole
+    cdef double origin = high if is_upper else low, count = whole.sums[0], hits = count, end
+    cdef double near = whole.greatest if is_upper else whole.least
+    cdef double far = whole.least if is_upper else whole.greatest
+    cdef Axis axis = Axis(origin, max(fabs(far - origin), LEAST_SPAN) * (-1 if is_upper else 1))
+    if far == origin:
+        return origin
+    if whole.mixed or column.shares != NULL or (near != origin and near != far):
+        end = _scaled_end(column, axis, level, is_bet)
+        return _unscaled(end, axis) if end == end else NAN
+    # Every value is at the origin or at `far`, so the count of the latter says it all.
+    if near != far:
+        hits = rint(whole.sums[1] * (_span(whole) / (whole.greatest - whole.least)))
+        hits = count - hits if is_upper else hits
+    if is_upper and origin == 1 and far == 0 and not is_bet:
+        return binomial_high(count - hits, count, level)
+    end = entropy_low(hits, count, level) if is_bet else binomial_low(hits, count, level)
+    if origin == 0 and far == 1:
+        return end
+    return _unscaled(end * ((far - origin) / axis.unit), axis)
+
+
 def mean_ends(
+    const double[:, ::1] wholes,
     const double[:, ::1] bulks,
     const double[:, :] listed,
     const double[::1] shares,
-    double origin,
-    bint is_upper,
+    double low,
+    double high,
     double level,
     bint is_bet,
-    double[::1] ends,
+    double[:, :] ends,
 ):
-    """Set one end for each column, whose values are its row of `bulks` and its column of `listed`.
+    """Replace each NaN of `ends`, which has a row of lower and a row of upper ends.
 
-    `origin` is that end of the range. `shares` may be None, and must be if there is a bulk. An end
-    is NaN if nothing is listed and the bulk's power sums do not give it closely enough.
+    `wholes` has each column's moments. `listed` is None, or has its values, or those that are not
+    in `bulks` if that is given. With None, an end stays NaN unless the moments give it closely.
     """
-    cdef Py_ssize_t n = listed.shape[0], m = ends.shape[0], i, j
-    cdef const Moments* bulk = _as_moments(bulks, m)
-    if listed.shape[1] != m or (shares is not None and shares.shape[0] != n):
-        raise ValueError("listed must have one column for each end, and one row for each share")
-    cdef const double* sizes = NULL if shares is None else &shares[0]
+    cdef Py_ssize_t n = 0 if listed is None else listed.shape[0], m = ends.shape[1], i, j
+    cdef const Moments* whole = _as_moments(wholes, m)
+    cdef const Moments* bulk = NULL if bulks is None else _as_moments(bulks, m)
+    if ends.shape[0] != 2 or (n and listed.shape[1] != m):
+        raise ValueError("each column must have two ends, and as many listed values as the others")
+    if shares is not None and (n == 0 or shares.shape[0] != n):
+        raise ValueError("each listed value must have one share")
     cdef double* values = _new_scratch(n)
-    cdef double* scratch = values + n
-    cdef Moments whole
-    cdef Axis axis
-    cdef double far, end
+    cdef Column column
+    cdef int side
+    column.n, column.values, column.scratch = n, values, values + n
+    column.bulk = NULL
+    column.shares = NULL if shares is None else <double*>&shares[0]
     with nogil:
         for j in range(m):
+            if ends[0, j] == ends[0, j] and ends[1, j] == ends[1, j]:
+                continue
+            column.whole = whole[j]
+            if bulk != NULL:
+                column.bulk = bulk + j
             for i in range(n):
                 values[i] = listed[i, j]
-            whole = _moments_of(values, n) if n else bulk[j]
-            if bulk[j].sums[0]:
-                _widen(&whole, bulk[j].least, bulk[j].greatest)
-            far = origin - whole.least if is_upper else whole.greatest - origin
-            axis = Axis(origin, max(far, LEAST_SPAN) * (-1 if is_upper else 1))
-            if far <= 0:
-                end = 0
-            elif sizes != NULL or (n and bulk[j].sums[0]):
-                end = _end_of_parts(bulk + j, values, sizes, n, axis, level, is_bet, scratch)
-            else:
-                end = _end_of_whole(&whole, values, n, axis, level, is_bet, scratch)
-            ends[j] = _unscaled(end, axis) if end == end else NAN
+            for side in range(2):
+                if ends[side, j] != ends[side, j]:
+                    ends[side, j] = _end(&column, low, high, side, level, is_bet)
     free(values)

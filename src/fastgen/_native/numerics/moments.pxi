@@ -6,7 +6,16 @@ column are merged, and no power overflows or vanishes.
 
 cimport cython
 from libc.math cimport INFINITY
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
+
+from fastgen._native.backend import backend
+
+
+cdef extern from "portability.h":
+    ctypedef void avx2_void "FG_FOR_AVX2 void"
+
+# The long loops are compiled twice. Both copies round alike.
+cdef bint HAS_AVX2 = backend() in ("avx2", "avx512")
 
 cdef enum:
     ORDER = 6
@@ -65,7 +74,7 @@ cdef void _widen(Moments* moments, double least, double greatest) noexcept nogil
     _shift_powers(moments.sums, (old.least - moments.least) / _span(moments))
 
 
-cdef (double, double) _extremes(const double* run, int steps) noexcept nogil:
+cdef inline (double, double) _extremes(const double* run, int steps) noexcept nogil:
     cdef double lows[LANES]
     cdef double highs[LANES]
     cdef double low, high, value
@@ -80,13 +89,17 @@ cdef (double, double) _extremes(const double* run, int steps) noexcept nogil:
                 low = value if value < low else low
                 high = value if value > high else high
             lows[lane], highs[lane] = low, high
+    for lane in range(4):
+        for i in range(4, LANES, 4):
+            lows[lane] = min(lows[lane], lows[lane + i])
+            highs[lane] = max(highs[lane], highs[lane + i])
     low, high = INFINITY, -INFINITY
-    for lane in range(LANES):
+    for lane in range(4):
         low, high = min(low, lows[lane]), max(high, highs[lane])
     return low, high
 
 
-cdef void _add_powers(Moments* moments, const double* run, int steps) noexcept nogil:
+cdef inline void _add_powers(Moments* moments, const double* run, int steps) noexcept nogil:
     cdef double parts[ORDER][LANES]
     cdef double least = moments.least, scale = 1 / _span(moments)
     cdef double u, square, cube, s1, s2, s3, s4, s5, s6
@@ -116,7 +129,7 @@ cdef inline double _total(const double* lanes) noexcept nogil:
     return (quarters[0] + quarters[2]) + (quarters[1] + quarters[3])
 
 
-cdef bint _has_inner_value(const Moments* moments, const double* run, int steps) noexcept nogil:
+cdef inline bint _is_mixed(const Moments* moments, const double* run, int steps) noexcept nogil:
     cdef double least = moments.least, greatest = moments.greatest, value, gap
     cdef double gaps[LANES]
     cdef int step, lane, i
@@ -131,8 +144,7 @@ cdef bint _has_inner_value(const Moments* moments, const double* run, int steps)
     return _total(gaps) != 0
 
 
-cdef void _add_run(Moments* moments, double* run, int count) noexcept nogil:
-    """Add up to RUN values. The rest of `run` is scratch. A NaN makes the sums NaN."""
+cdef inline void _add_run_body(Moments* moments, double* run, int count) noexcept nogil:
     cdef int steps = (count + STEP - 1) // STEP, i
     cdef double least, greatest
     for i in range(count, steps * STEP):
@@ -142,20 +154,31 @@ cdef void _add_run(Moments* moments, double* run, int count) noexcept nogil:
     for i in range(count, steps * STEP):
         run[i] = moments.least
     if not moments.mixed:
-        moments.mixed = _has_inner_value(moments, run, steps)
+        moments.mixed = _is_mixed(moments, run, steps)
     _add_powers(moments, run, steps)
     moments.sums[0] += count
+
+
+cdef avx2_void _add_run_avx2(Moments* moments, double* run, int count) noexcept nogil:
+    _add_run_body(moments, run, count)
+
+
+cdef void _add_run(Moments* moments, double* run, int count) noexcept nogil:
+    """Add up to RUN values. The rest of `run` is scratch. A NaN makes the sums NaN."""
+    if HAS_AVX2:
+        _add_run_avx2(moments, run, count)
+    else:
+        _add_run_body(moments, run, count)
 
 
 cdef Moments _moments_of(const double* values, Py_ssize_t n) noexcept nogil:
     cdef Moments moments
     cdef double run[RUN]
-    cdef Py_ssize_t start = 0, count, i
+    cdef Py_ssize_t start = 0, count
     memset(&moments, 0, sizeof(moments))
     while start < n:
         count = min(<Py_ssize_t>RUN, n - start)
-        for i in range(count):
-            run[i] = values[start + i]
+        memcpy(run, values + start, count * sizeof(double))
         _add_run(&moments, run, count)
         start += count
     return moments

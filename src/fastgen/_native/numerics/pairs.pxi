@@ -3,17 +3,20 @@
 The sum of z and the sum of its squares settle most pairs. Only the close ones are read again.
 """
 
-from libc.math cimport log, log1p, sqrt
+from libc.math cimport INFINITY, NAN, log, log1p, sqrt
 from libc.stdint cimport uint8_t
 from libc.stdlib cimport free
 
 
-cdef (double, double) _rate_bounds(
+cdef (double, double, double) _rate_bounds(
     double lead, double squares, double slop, double top, bint is_bet
 ) noexcept nogil:
-    """Bounds on the greatest -ln M(s), from the two sums, each within `slop`, and z <= top."""
+    """Bounds on the greatest -ln M(s), and roughly its s.
+
+    They come from the two sums, each within `slop`, and from z <= top.
+    """
     cdef double most = squares + slop, least = max(squares - slop, 0.0), extra, s, fall, low, bend
-    cdef double high = 0
+    cdef double high = 0, least_s
     if is_bet:
         extra = sqrt(1 + 2 * lead / most)
     else:
@@ -30,11 +33,31 @@ cdef (double, double) _rate_bounds(
         high += s * extra
         lead = max(lead - extra, 0.0)
     bend = 2 / 3. * min(top, sqrt(most))
-    s = 1
+    least_s, s = s, 1
     if 2 * bend * lead < least:
         fall = sqrt(1 - 2 * bend * lead / least)
         s = min(2 * lead / (least * fall * (1 + fall)), 1.0)
-    return low, high + s * lead - s * s * least / (2 * (1 + bend * s))
+    return low, high + s * lead - s * s * least / (2 * (1 + bend * s)), (least_s + s) / 2
+
+
+cdef double _refined_log_p(
+    const Terms* terms, Tilt* at, const double* levels, Py_ssize_t count, bint may_refuse
+) noexcept nogil:
+    """An upper bound on ln p, close enough to place it among the levels; or NaN if allowed."""
+    cdef double tolerance = 1e-7 if terms.is_bet else 0.05, bound, slack, gap
+    cdef Py_ssize_t k
+    _find_saddle(terms, at, 1e-5 if terms.is_bet else 0.3)
+    while True:
+        bound, slack = _log_p_value(terms, at, tolerance)
+        gap = INFINITY
+        for k in range(count):
+            if bound + levels[k] > 0:
+                gap = min(gap, bound + levels[k])
+        if bound < INFINITY and (gap == INFINITY or 3 * (slack + tolerance) < min(gap, 0.75)):
+            return bound
+        if tolerance < 1e-3:
+            return NAN if may_refuse and not slack < 3 * tolerance else bound
+        tolerance /= 100
 
 
 cdef double _log_p_of_pair(
@@ -42,33 +65,31 @@ cdef double _log_p_of_pair(
     const double* second,
     Py_ssize_t n,
     double s,
+    const double* levels,
+    Py_ssize_t count,
     bint is_bet,
     double* values,
 ) noexcept nogil:
-    """An upper bound on ln p. The search for the saddle point starts at s."""
-    cdef double tolerance = 1e-7 if is_bet else 5e-4, precision = 1e-5 if is_bet else 0.2
-    cdef double bound, slack
+    """`_refined_log_p` for the differences. The search for the saddle point starts at s."""
     cdef Axis axis = Axis(-1, 1)
     cdef Terms terms = _no_terms(is_bet)
     cdef Tilt at
-    cdef Py_ssize_t count = 0, i
+    cdef Py_ssize_t kept = 0, i
     for i in range(n):
         values[i] = first[i] - second[i]
     cdef Moments moments = _moments_of(values, n)
     _set_bulk(&terms, &moments, axis)
     at.t, at.s = 1, s
-    _find_saddle(&terms, &at, precision)
-    bound, slack = _log_p_value(&terms, &at, tolerance)
-    if slack < 3 * tolerance:
+    cdef double bound = _refined_log_p(&terms, &at, levels, count, True)
+    if bound == bound:
         return bound
     # Ties weigh nothing.
     for i in range(n):
-        values[count] = values[i]
-        count += values[i] != 0
+        values[kept] = values[i]
+        kept += values[i] != 0
     terms = _no_terms(is_bet)
-    _set_listed(&terms, values, NULL, count, axis, values + n)
-    _find_saddle(&terms, &at, precision)
-    return _log_p_value(&terms, &at, tolerance)[0] + 1e-14 * n
+    _set_listed(&terms, values, NULL, kept, axis, values + n)
+    return _refined_log_p(&terms, &at, levels, count, False) + 1e-14 * n
 
 
 def decide_pairs(
@@ -102,7 +123,7 @@ def decide_pairs(
         if not is_bet:
             needed[k] = levels[k] - 1 - log(levels[k]) if levels[k] > 1 else 0
     cdef double* scratch = _new_scratch(n)
-    cdef double lead, norms, squares, low, high
+    cdef double lead, norms, squares, low, high, s
     cdef bint is_read
     with nogil:
         for i in range(rows):
@@ -112,13 +133,13 @@ def decide_pairs(
                     continue
                 norms = left_sums[i, 1] + right_sums[j, 1]
                 squares = max(norms - 2 * gram[i, j], 0.0)
-                low, high = _rate_bounds(lead, squares, 1e-15 * n * (n + norms), top, is_bet)
+                low, high, s = _rate_bounds(lead, squares, 1e-15 * n * (n + norms), top, is_bet)
                 is_read = False
                 for k in range(count):
                     if low < levels[k] and high >= needed[k] and not is_read:
                         is_read = True
                         low = max(low, -_log_p_of_pair(
-                            &left[i, 0], &right[j, 0], n, _first_tilt(lead, squares), is_bet, scratch
+                            &left[i, 0], &right[j, 0], n, s, &levels[0], count, is_bet, scratch
                         ))
                     wins[k, i, j] = low >= levels[k]
     free(scratch)
