@@ -13,27 +13,13 @@ entropy_lower_end: np.ufunc
 
 def top_deviation(n: float, mean: float, log_mean: float, log_share: float) -> float: ...
 
-# (unbiased variance, n, level) to the empirical Bernstein radius.
-bernstein_radius: np.ufunc
-
-def moments(values: NDArray[np.float64]) -> tuple[float, float, float, float]: ...
-def mean_margins(mean: float, variance: float, n: float, level: float) -> tuple[float, float]: ...
-def union_ends(
-    sums: NDArray[np.float64],
-    n: float,
-    level: float,
-    ends: NDArray[np.float64],
-    start: int,
-    stop: int,
-) -> None: ...
-
 # (wins, losses, n, level) to the lower end for the mean of differences of 0/1 scores.
 paired_lower_end: np.ufunc
 
 def fill_critical_wins(
     totals: NDArray[np.int64], level: float, critical: NDArray[np.int64]
 ) -> None: ...
-def add_moments(block: NDArray[Any], moments: NDArray[np.float64]) -> None: ...
+def fill_moments(block: NDArray[Any], moments: NDArray[np.float64]) -> None: ...
 def merge_moments(moments: NDArray[np.float64], parts: NDArray[np.float64]) -> None: ...
 def mean_ends(
     wholes: NDArray[np.float64],
