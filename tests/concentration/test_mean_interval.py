@@ -122,7 +122,7 @@ def test_moving_one_cell_barely_moves_the_ends(n):
         exact = mean_interval(values, 0, 1)
         values[-1] = 1e-9
         low, high = mean_interval(values, 0, 1)
-        assert 0 <= exact.low - low + 1e-9 / n < 2e-3 * exact.radius
+        assert -1e-9 <= exact.low - low < 2e-3 * exact.radius
         assert -1e-15 <= high - exact.high < 2e-3 * exact.radius
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastgen._native.special import add_moments, merge_moments
+from fastgen._native.special import fill_moments, merge_moments
 from fastgen._util.arrays import Floats
 from fastgen._util.parallel import map_kernel
 from fastgen._util.tables import Block, InputTable
@@ -68,8 +68,11 @@ def no_moments(m: int) -> Floats:
 def block_moments(block: Block) -> Floats:
     """The moments of each column of a block of any numeric dtype."""
     moments = no_moments(block.shape[1])
-    is_usable = block.dtype in _KERNEL_FLOATS and block.flags.aligned
-    add_moments(block if is_usable else block.astype(np.float64), moments)
+    by_row = block.strides[1] == block.itemsize and block.shape[1] >= 4
+    is_contiguous = by_row or block.strides[0] == block.itemsize
+    if not (is_contiguous and block.dtype in _KERNEL_FLOATS and block.flags.aligned):
+        block = block.astype(np.float64, "C" if by_row else "F")
+    fill_moments(block, moments)
     return moments
 
 

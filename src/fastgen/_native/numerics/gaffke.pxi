@@ -10,6 +10,8 @@ from libc.math cimport INFINITY, M_PI, atan, cos, exp, fabs, log, log1p, sin, sq
 cdef enum:
     # The points of the line are taken this many at a time.
     POINTS = 8
+    # Listed values are read this many at a time.
+    LANES = 16
 
 # At s = 1 a value of 0 would make M infinite.
 cdef double GREATEST_TILT = 1 - 1e-12
@@ -55,6 +57,14 @@ cdef inline double _remainder(const Terms* terms, double size) noexcept nogil:
 cdef inline double _rounding(const Terms* terms) noexcept nogil:
     """A bound on the rounding error of ln M. Each value adds a few units in the last place."""
     return 1e-11 + 1e-14 * (terms.listed + terms.sums[0])
+
+
+cdef inline double _total(const double* lanes) noexcept nogil:
+    cdef double total = 0
+    cdef int i
+    for i in range(0, LANES, 4):
+        total += (lanes[i] + lanes[i + 1]) + (lanes[i + 2] + lanes[i + 3])
+    return total
 
 
 cdef inline void _tilt_listed(const Terms* terms, Tilt* at) noexcept nogil:
@@ -221,7 +231,7 @@ cdef double _exact_p(const Terms* terms, double t) noexcept nogil:
     for i in range(ups):
         for j in range(downs):
             weight = 1 / (gains[i] + losses[j])
-            chances[j + 1] = gains[i] * weight * chances[j + 1] + losses[j] * weight * chances[j]
+            chances[j + 1] = losses[j] * weight * chances[j + 1] + gains[i] * weight * chances[j]
     return chances[downs]
 
 

@@ -42,7 +42,7 @@ cdef void _set_bulk(Terms* terms, const Moments* bulk, Axis axis) noexcept nogil
     terms.centre = (bulk.least - axis.origin) / axis.unit + offset * (span / axis.unit)
     terms.span = span / fabs(axis.unit)
     terms.reach = max(offset, (bulk.greatest - bulk.least) / span - offset) * (1 + 1e-9)
-    terms.noise = 1e-12 * count * (offset + 1e-3)
+    terms.noise = (1e-13 + 2e-18 * count) * count * (offset + 1e-3)
     if bulk.least == bulk.greatest:
         terms.span = 0
 
@@ -153,12 +153,12 @@ cdef double _solve(
         _find_saddle(terms, at, 1e-5 if terms.is_bet else 0.1)
         # An error of this size in ln p moves the end by about 1e-4 of its distance from the mean.
         tolerance = 1e-4 * min(max(at.slope * (mean / at.t - 1), 0.2), 50.0)
-        if terms.is_bet or (_is_tiny(terms) and level < 500):
-            tolerance *= 1e-6
         excess, slack = _log_p_value(terms, at, tolerance)
-        if may_refuse and not slack < (1000 if terms.is_bet else 3) * tolerance:
+        if may_refuse and not slack < 3 * tolerance:
             return NAN
         excess += level
+        if terms.is_bet or slack == 0:
+            tolerance *= 1e-6
         if excess <= 0:
             proved = max(proved, at.t)
         # Later attempts ask for less, so that the search ends even if rounding blurs the bound.
@@ -191,7 +191,7 @@ cdef double _scaled_end(const Column* column, Axis axis, double level, bint is_b
     if column.bulk == NULL and column.shares == NULL:
         _set_bulk(&terms, &column.whole, axis)
         mean = _start(&terms, level, &at)
-        if column.n == 0 or column.n > FEW_VALUES:
+        if column.n == 0 or (column.n > FEW_VALUES and not is_bet):
             end = _solve(&terms, level, mean, &at, True)
             if end == end or column.n == 0:
                 return end

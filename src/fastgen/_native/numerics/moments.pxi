@@ -6,27 +6,38 @@ column are merged, and no power overflows or vanishes.
 
 cimport cython
 from libc.math cimport INFINITY
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from fastgen._native.backend import backend
 
 
-cdef extern from "portability.h":
+cdef extern from "power_sums.h" nogil:
     ctypedef void avx2_void "FG_FOR_AVX2 void"
 
-# The long loops are compiled twice. Both copies round alike.
+    ctypedef struct Run "fg_run":
+        const char* cells
+        Py_ssize_t stride
+        Py_ssize_t depth
+        bint is_single
+        bint seeks_mixed
+        double least[4]
+        double greatest[4]
+        double scale[4]
+        double sums[7][4]
+
+    void fg_two_extremes(Run* run)
+    void fg_two_sums(Run* run)
+    void fg_four_extremes(Run* run)
+    void fg_four_sums(Run* run)
+
+# The long loops of this extension are compiled twice. Both copies round alike.
 cdef bint HAS_AVX2 = backend() in ("avx2", "avx512")
 
 cdef enum:
     ORDER = 6
-    # Values are copied to the first cache, a run of a few columns at a time. There they are read
-    # in steps of LANES x DEPTH, a shape that compilers turn into vector code.
-    RUN = 512
-    COLUMNS = 4
-    LANES = 16
-    DEPTH = 4
-    STEP = LANES * DEPTH
-    PADDED_RUN = RUN + 8
+    # A run is up to DEPTH rows of WIDTH neighbours: of as many columns, or all of one column.
+    WIDTH = 4
+    DEPTH = 128
 
 # The least span that is divided by. Its inverse is finite.
 cdef double LEAST_SPAN = 2.3e-308
@@ -36,7 +47,7 @@ cdef struct Moments:
     double least
     double greatest
     double mixed  # 1 if some value lies strictly between the extremes, else 0
-    double sums[ORDER + 1]  # sums[0] is the count; all zeros is an empty column
+    double sums[ORDER + 1]  # sums[0] is the count
 
 
 cdef inline double _span(const Moments* moments) noexcept nogil:
@@ -56,10 +67,7 @@ cdef void _widen(Moments* moments, double least, double greatest) noexcept nogil
     cdef Moments old = moments[0]
     cdef double ratio, power = 1
     cdef int k
-    if old.sums[0] == 0:
-        moments.least, moments.greatest = least, greatest
-        return
-    if least >= old.least and greatest <= old.greatest:
+    if not (least < old.least or greatest > old.greatest):
         return
     moments.least, moments.greatest = min(least, old.least), max(greatest, old.greatest)
     if (
@@ -74,114 +82,64 @@ cdef void _widen(Moments* moments, double least, double greatest) noexcept nogil
     _shift_powers(moments.sums, (old.least - moments.least) / _span(moments))
 
 
-cdef inline (double, double) _extremes(const double* run, int steps) noexcept nogil:
-    cdef double lows[LANES]
-    cdef double highs[LANES]
-    cdef double low, high, value
-    cdef int step, lane, i
-    for lane in range(LANES):
-        lows[lane], highs[lane] = INFINITY, -INFINITY
-    for step in range(steps):
-        for lane in range(LANES):
-            low, high = lows[lane], highs[lane]
-            for i in range(DEPTH):
-                value = run[step * STEP + i * LANES + lane]
-                low = value if value < low else low
-                high = value if value > high else high
-            lows[lane], highs[lane] = low, high
-    for lane in range(4):
-        for i in range(4, LANES, 4):
-            lows[lane] = min(lows[lane], lows[lane + i])
-            highs[lane] = max(highs[lane], highs[lane + i])
-    low, high = INFINITY, -INFINITY
-    for lane in range(4):
-        low, high = min(low, lows[lane]), max(high, highs[lane])
-    return low, high
-
-
-cdef inline void _add_powers(Moments* moments, const double* run, int steps) noexcept nogil:
-    cdef double parts[ORDER][LANES]
-    cdef double least = moments.least, scale = 1 / _span(moments)
-    cdef double u, square, cube, s1, s2, s3, s4, s5, s6
-    cdef int step, lane, i, k
-    memset(parts, 0, sizeof(parts))
-    for step in range(steps):
-        for lane in range(LANES):
-            s1, s2, s3 = parts[0][lane], parts[1][lane], parts[2][lane]
-            s4, s5, s6 = parts[3][lane], parts[4][lane], parts[5][lane]
-            for i in range(DEPTH):
-                u = (run[step * STEP + i * LANES + lane] - least) * scale
-                square = u * u
-                cube = square * u
-                s1, s2, s3 = s1 + u, s2 + square, s3 + cube
-                s4, s5, s6 = s4 + square * square, s5 + square * cube, s6 + cube * cube
-            parts[0][lane], parts[1][lane], parts[2][lane] = s1, s2, s3
-            parts[3][lane], parts[4][lane], parts[5][lane] = s4, s5, s6
-    for k in range(ORDER):
-        moments.sums[k + 1] += _total(parts[k])
-
-
-cdef inline double _total(const double* lanes) noexcept nogil:
-    cdef double quarters[4]
-    cdef int i
-    for i in range(4):
-        quarters[i] = (lanes[i] + lanes[i + 4]) + (lanes[i + 8] + lanes[i + 12])
-    return (quarters[0] + quarters[2]) + (quarters[1] + quarters[3])
-
-
-cdef inline bint _is_mixed(const Moments* moments, const double* run, int steps) noexcept nogil:
-    cdef double least = moments.least, greatest = moments.greatest, value, gap
-    cdef double gaps[LANES]
-    cdef int step, lane, i
-    memset(gaps, 0, sizeof(gaps))
-    for step in range(steps):
-        for lane in range(LANES):
-            gap = gaps[lane]
-            for i in range(DEPTH):
-                value = run[step * STEP + i * LANES + lane]
-                gap += min(value - least, greatest - value)
-            gaps[lane] = gap
-    return _total(gaps) != 0
-
-
-cdef inline void _add_run_body(Moments* moments, double* run, int count) noexcept nogil:
-    cdef int steps = (count + STEP - 1) // STEP, i
-    cdef double least, greatest
-    for i in range(count, steps * STEP):
-        run[i] = run[0]
-    least, greatest = _extremes(run, steps)
-    _widen(moments, least, greatest)
-    for i in range(count, steps * STEP):
-        run[i] = moments.least
-    if not moments.mixed:
-        moments.mixed = _is_mixed(moments, run, steps)
-    _add_powers(moments, run, steps)
-    moments.sums[0] += count
-
-
-cdef avx2_void _add_run_avx2(Moments* moments, double* run, int count) noexcept nogil:
-    _add_run_body(moments, run, count)
-
-
-cdef void _add_run(Moments* moments, double* run, int count) noexcept nogil:
-    """Add up to RUN values. The rest of `run` is scratch. A NaN makes the sums NaN."""
+cdef void _add_run(
+    Moments** owners, const cython.floating* first, Py_ssize_t stride, Py_ssize_t depth
+) noexcept nogil:
+    """Add each of the neighbours' values to its owner. A NaN makes the sums NaN."""
+    cdef Run run
+    cdef int j, k
+    run.cells, run.stride, run.depth = <const char*>first, stride, depth
+    run.is_single, run.seeks_mixed = cython.floating is float, False
     if HAS_AVX2:
-        _add_run_avx2(moments, run, count)
+        fg_four_extremes(&run)
     else:
-        _add_run_body(moments, run, count)
+        fg_two_extremes(&run)
+    for j in range(WIDTH):
+        if run.least[j] < owners[j].least or run.greatest[j] > owners[j].greatest:
+            _widen(owners[j], run.least[j], run.greatest[j])
+    for j in range(WIDTH):
+        run.least[j], run.greatest[j] = owners[j].least, owners[j].greatest
+        run.scale[j] = 1 / _span(owners[j])
+        run.seeks_mixed |= not owners[j].mixed
+    if HAS_AVX2:
+        fg_four_sums(&run)
+    else:
+        fg_two_sums(&run)
+    for j in range(WIDTH):
+        if run.sums[0][j] != 0:
+            owners[j].mixed = 1
+        owners[j].sums[0] += depth
+        for k in range(1, ORDER + 1):
+            owners[j].sums[k] += run.sums[k][j]
 
 
-cdef Moments _moments_of(const double* values, Py_ssize_t n) noexcept nogil:
+cdef inline Moments _no_moments(double value) noexcept nogil:
+    """The start of a column that holds `value`."""
     cdef Moments moments
-    cdef double run[RUN]
-    cdef Py_ssize_t start = 0, count
     memset(&moments, 0, sizeof(moments))
-    while start < n:
-        count = min(<Py_ssize_t>RUN, n - start)
-        memcpy(run, values + start, count * sizeof(double))
-        _add_run(&moments, run, count)
-        start += count
+    moments.least = moments.greatest = value
     return moments
+
+
+cdef void _add_column(Moments* moments, const cython.floating* values, Py_ssize_t n) noexcept nogil:
+    cdef Moments* owners[WIDTH]
+    cdef Py_ssize_t depth, j
+    cdef double u, power
+    cdef int k
+    for j in range(WIDTH):
+        owners[j] = moments
+    while n >= WIDTH:
+        depth = min(<Py_ssize_t>DEPTH, n // WIDTH)
+        _add_run(owners, values, WIDTH * sizeof(cython.floating), depth)
+        values, n = values + depth * WIDTH, n - depth * WIDTH
+    for j in range(n):
+        _widen(moments, values[j], values[j])
+    for j in range(n):
+        moments.mixed = moments.mixed or moments.least < values[j] < moments.greatest
+        u, power = (values[j] - moments.least) / _span(moments), 1
+        for k in range(ORDER + 1):
+            moments.sums[k] += power
+            power *= u
 
 
 cdef inline Moments* _as_moments(const double[:, ::1] rows, Py_ssize_t m) except NULL:
@@ -190,46 +148,38 @@ cdef inline Moments* _as_moments(const double[:, ::1] rows, Py_ssize_t m) except
     return <Moments*>&rows[0, 0]
 
 
-def add_moments(const cython.floating[:, :] block, double[:, ::1] moments):
-    """Add each column of the aligned `block` to its row of `moments`, which starts as zeros."""
-    cdef Py_ssize_t n = block.shape[0], m = block.shape[1], top, left, height, width, i, j
-    cdef Py_ssize_t count = (n + RUN - 1) // RUN, run, group
+def fill_moments(const cython.floating[:, :] block, double[:, ::1] moments):
+    """Set a row of `moments` for each column of `block`, which is aligned and not empty.
+
+    Its columns are contiguous, or its rows are and there are at least 4 columns.
+    """
+    cdef Py_ssize_t n = block.shape[0], m = block.shape[1], size = sizeof(cython.floating)
+    cdef Py_ssize_t top = 0, depth, left, j, group
     cdef Moments* columns = _as_moments(moments, m)
-    cdef double runs[COLUMNS][PADDED_RUN]
-    cdef const cython.floating* cells
-    cdef bint by_column = block.strides[0] == sizeof(cython.floating)
-    cdef bint by_row = block.strides[1] == sizeof(cython.floating)
+    cdef Moments* owners[WIDTH]
+    cdef Moments spare = _no_moments(INFINITY)
+    spare.least, spare.mixed = -INFINITY, 1
+    cdef bint by_column = block.strides[0] == size or n == 1
+    if n == 0 or not (by_column or (block.strides[1] == size and m >= WIDTH)):
+        raise ValueError("the block must have contiguous columns, or contiguous rows of 4 or more")
     with nogil:
-        if by_column:
-            for j in range(m):
-                for run in range(count):
-                    top = run * RUN
-                    height, cells = min(<Py_ssize_t>RUN, n - top), &block[top, j]
-                    for i in range(height):
-                        runs[0][i] = cells[i]
-                    _add_run(columns + j, runs[0], height)
-        else:
-            for run in range(count):
-                top = run * RUN
-                height = min(<Py_ssize_t>RUN, n - top)
-                for group in range((m + COLUMNS - 1) // COLUMNS):
-                    left = group * COLUMNS
-                    width = min(<Py_ssize_t>COLUMNS, m - left)
-                    if by_row and width == COLUMNS:
-                        for i in range(height):
-                            cells = &block[top + i, left]
-                            for j in range(COLUMNS):
-                                runs[j][i] = cells[j]
-                    else:
-                        for j in range(width):
-                            for i in range(height):
-                                runs[j][i] = block[top + i, left + j]
-                    for j in range(width):
-                        _add_run(columns + left + j, runs[j], height)
+        for j in range(m):
+            columns[j] = _no_moments(block[0, j])
+            if by_column:
+                _add_column(columns + j, &block[0, j], n)
+        while top < n and not by_column:
+            depth = min(<Py_ssize_t>DEPTH, n - top)
+            for group in range((m + WIDTH - 1) // WIDTH):
+                # The last group overlaps the one before, and drops the columns that they share.
+                left = min(group * WIDTH, m - WIDTH)
+                for j in range(WIDTH):
+                    owners[j] = columns + left + j if left + j >= group * WIDTH else &spare
+                _add_run(owners, &block[top, left], block.strides[0], depth)
+            top += DEPTH
 
 
 def merge_moments(double[:, ::1] moments, const double[:, ::1] parts):
-    """Add to each row of `moments` the values behind the same row of `parts`."""
+    """Add to each row of `moments`, which starts as zeros, the values behind that of `parts`."""
     cdef Py_ssize_t m = moments.shape[0], j
     cdef Moments* columns = _as_moments(moments, m)
     cdef Moments* others = _as_moments(parts, m)
@@ -237,6 +187,9 @@ def merge_moments(double[:, ::1] moments, const double[:, ::1] parts):
     cdef int k
     for j in range(m):
         part = others[j]
+        if columns[j].sums[0] == 0:
+            columns[j] = part
+            continue
         _widen(columns + j, part.least, part.greatest)
         _widen(&part, columns[j].least, columns[j].greatest)
         columns[j].mixed = max(columns[j].mixed, part.mixed)

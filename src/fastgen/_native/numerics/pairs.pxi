@@ -77,7 +77,8 @@ cdef double _log_p_of_pair(
     cdef Py_ssize_t kept = 0, i
     for i in range(n):
         values[i] = first[i] - second[i]
-    cdef Moments moments = _moments_of(values, n)
+    cdef Moments moments = _no_moments(values[0])
+    _add_column(&moments, values, n)
     _set_bulk(&terms, &moments, axis)
     at.t, at.s = 1, s
     cdef double bound = _refined_log_p(&terms, &at, levels, count, True)
