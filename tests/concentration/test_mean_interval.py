@@ -1,5 +1,8 @@
 import itertools
 import math
+import os
+import subprocess
+import sys
 
 import interval_oracles as oracles
 import numpy as np
@@ -40,14 +43,13 @@ def assert_just_outside(values, low, high, alpha, **form):
 
 def test_reference_values():
     low, high = mean_interval([0.1, 0.2, 0.3, 0.4, 0.9], 0, 1)
-    assert 0 < 0.140362371 - low < 2e-4
-    assert 0 < high - 0.755813651 < 2e-4
+    assert (low, high) == pytest.approx((0.140362371, 0.755813651), abs=1e-9)
     assert tuple(mean_interval(np.arange(100) < 7, 0, 1)) == pytest.approx(
         (0.028605289, 0.138919728), abs=1e-9
     )
     sizes = np.array([2, 3, 1, 4, 5])
     found = ends([1, 2, 0, 4, 4] / sizes, 0.025, Sampling(shares=sizes / 5))
-    assert found.ravel() == pytest.approx([11 / 15, 0.215697251, 0.929644765], abs=2e-4)
+    assert found.ravel() == pytest.approx([11 / 15, 0.215697251, 0.929644765], abs=1e-9)
     found = ends(np.repeat([1, -1, 0], [15, 5, 80]), 0.025, Sampling(stratified=True), -1.0)
     assert found.ravel() == pytest.approx([0.1, -0.019930573, 0.227017989], abs=1e-9)
     macro = Sampling(weights=np.repeat([480 / 900, 8], [900, 60]), stratified=True)
@@ -56,7 +58,7 @@ def test_reference_values():
 
 
 @pytest.mark.parametrize("law", LAWS)
-@pytest.mark.parametrize("n", [1, 2, 5, 30, 300, 1200])
+@pytest.mark.parametrize("n", [1, 2, 16, 17, 60, 450, 1200])
 def test_ends_lie_just_outside_the_oracles(law, n):
     values = LAWS[law](np.random.default_rng(n), n)
     for delta in (0.5, 0.05, 1e-9, 1e-250)[n > 1000 : 2 if n > 1000 else 4]:
@@ -176,7 +178,7 @@ def test_tiny_values_in_a_wide_range_keep_their_digits():
 
 
 def test_a_hundred_million_values_approach_the_normal_interval():
-    # Every row of the view is one of 10,000 stored values, in a table of 1e8 rows.
+    # The moments are those of 10,000 values, each repeated 10,000 times.
     stored = np.random.default_rng(4).random(10_000)
     table = read_table("values", stored[:, None])
     summary = summarize(table)
@@ -203,6 +205,21 @@ def test_a_vector_gives_floats_and_a_table_arrays(kind):
     assert type(low) is type(high) is float
     for table in ({"a": kind([0.1, 0.5])}, [[0.1], [0.5]], pl.DataFrame({"a": [0.1, 0.5]})):
         assert mean_interval(table, 0, 1).high.tolist() == [high]
+
+
+def test_the_portable_loops_give_the_same_bits():
+    code = (
+        "import numpy as np; from fastgen.concentration import mean_interval\n"
+        "for n in (99, 5003):\n"
+        "    x = np.random.default_rng(0).random((n, 6)) ** [1, 2, 3, 9, 99, 999]\n"
+        "    for table in (x, np.asfortranarray(x), x.astype('f')):\n"
+        "        print([end.tolist() for end in mean_interval(table, 0, 1)])"
+    )
+    portable, default = (
+        subprocess.check_output([sys.executable, "-c", code], env={**os.environ, **setting})
+        for setting in ({"FASTGEN_BACKEND": "portable"}, {})
+    )
+    assert portable == default != b""
 
 
 def test_ranges_and_deltas_broadcast():

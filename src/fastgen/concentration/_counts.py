@@ -10,6 +10,7 @@ from fastgen._native.special import (
     paired_lower_end,
     upper_end,
 )
+from fastgen._util import costs
 from fastgen._util.arrays import Floats
 from fastgen._util.broadcasting import Reals, scalar_or_array
 from fastgen._util.parallel import run_kernel
@@ -29,7 +30,7 @@ def in_chunks(
 ) -> Reals:
     """`kernel(*arguments)`, at `seconds` an element, in chunks between which Ctrl-C is seen."""
     cases = np.broadcast(*arguments)
-    if cases.size <= 16:
+    if cases.size * seconds < costs.THREAD:
         return scalar_or_array(kernel(*arguments))
     out = np.empty(cases.size)
     spread = [np.broadcast_to(a, cases.shape) if np.ndim(a) else a for a in arguments]
@@ -45,16 +46,17 @@ def count_ends(
     ones: ArrayLike, n: int, level: float, workers: int | None = None, *, stratified: bool = False
 ) -> tuple[Floats, Floats]:
     """The ends for each count of ones among `n`: Clopper–Pearson's, or for strata the bet's."""
-    counts = np.asarray(ones, np.float64)
+    counts = np.asarray(ones)
     if counts.size > n + 1:
         # There are fewer possible counts than models.
-        places = counts.astype(np.intp)
+        places = counts.astype(np.intp, copy=False)
         every = np.arange(places.max() + 1)
         lows, highs = count_ends(every, n, level, workers, stratified=stratified)
-        return lows[places], highs[places]
+        return lows.take(places), highs.take(places)
 
     def ends(kernel: np.ufunc, hits: Floats) -> Floats:
-        return np.asarray(in_chunks(kernel, seconds_per_count(n), hits, n, level, workers=workers))
+        arguments = hits.astype(np.float64, copy=False), float(n), level
+        return np.asarray(in_chunks(kernel, seconds_per_count(n), *arguments, workers=workers))
 
     if stratified:
         highs = np.minimum(1 - ends(entropy_lower_end, n - counts) + 2e-16, 1.0)

@@ -170,7 +170,8 @@ def column_ends(
 
     A `side` of "lower" or "upper" leaves the other end at the range's end.
     """
-    n, m, ends = table.n, table.m, np.full((2, table.m), np.nan)
+    n, m, ends = table.n, table.m, np.empty((2, table.m))
+    ends.fill(np.nan)
     if side != "both":
         ends[int(side == "lower")] = high if side == "lower" else low
     job = _Job(table, summary.moments, low, high, level, sampling, ends)
@@ -183,5 +184,7 @@ def column_ends(
     if unsettled:
         seconds = unsettled * (SECONDS_PER_COLUMN + n * SECONDS_PER_LISTED_VALUE)
         chunk = max(1, _BLOCK_CELLS // (n + 400)) if job.lists_all else _NEIGHBOURS
-        run_kernel(job.from_values, m, seconds, workers, chunk=chunk)
+        # Only the calling thread can leave a long column when Ctrl-C is pressed.
+        is_long = n * min(m, chunk) > 16 * _BLOCK_CELLS
+        run_kernel(job.from_values, m, seconds, 1 if is_long else workers, chunk=chunk)
     return ColumnEnds(mean, ends[0], ends[1])

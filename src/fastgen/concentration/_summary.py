@@ -1,29 +1,33 @@
 """One pass over a table gives each column's mean, its extremes, and what its interval needs."""
 
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastgen._native.special import fill_moments, merge_moments
+from fastgen._native.special import describe_moments, fill_moments, merge_moments, moments_within
 from fastgen._util.arrays import Floats
 from fastgen._util.parallel import map_kernel
 from fastgen._util.tables import Block, InputTable
 
 SECONDS_PER_CELL = 1e-9
-# The layout of `Moments` in _native/numerics/moments.pxi, and its least span.
-_LEAST, _GREATEST, _MIXED, _COUNT, _SUM, _SQUARES = range(6)
+# The layout of `Moments` in _native/numerics/moments.pxi.
+_LEAST, _GREATEST, _MIXED = range(3)
 _FIELDS = 10
-_LEAST_SPAN = 2.3e-308
 _KERNEL_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
 
 class Summary(NamedTuple):
-    """The columns of a table of `n` rows. One that holds NaN or infinity has a mean of NaN."""
+    """The columns of a table of `n` rows. One that holds NaN or infinity has a mean of NaN.
+
+    `deviation` is the root of the mean squared distance from the mean.
+    """
 
     n: int
     moments: Floats
+    mean: Floats
+    deviation: Floats
 
     @property
     def least(self) -> Floats:
@@ -34,30 +38,13 @@ class Summary(NamedTuple):
         return self.moments[:, _GREATEST]
 
     @property
-    def two_valued(self) -> NDArray[Any]:
+    def two_valued(self) -> NDArray[np.bool_]:
         """Whether every value is the least or the greatest."""
-        return np.equal(self.moments[:, _MIXED], 0)  # type: ignore[no-any-return]
-
-    @property
-    def mean(self) -> Floats:
-        with np.errstate(all="ignore"):
-            mean = self.least + self._span() * (self.moments[:, _SUM] / self.n)
-        return np.minimum(mean, self.greatest)
-
-    @property
-    def deviation(self) -> Floats:
-        """The root of the mean squared distance from the mean."""
-        first, second = self.moments[:, _SUM] / self.n, self.moments[:, _SQUARES] / self.n
-        with np.errstate(all="ignore"):
-            return self._span() * np.sqrt(np.maximum(second - first * first, 0))
+        return ~self.moments[:, _MIXED].astype(np.bool_)
 
     def within(self, low: float, high: float) -> bool:
         """Whether every value is a number in [low, high]."""
-        is_finite = np.isfinite(self.moments[:, _SUM]).all()
-        return bool(is_finite and low <= self.least.min() and self.greatest.max() <= high)
-
-    def _span(self) -> Floats:
-        return np.maximum(self.greatest - self.least, _LEAST_SPAN)
+        return moments_within(self.moments, low, high)
 
 
 def no_moments(m: int) -> Floats:
@@ -76,11 +63,17 @@ def block_moments(block: Block) -> Floats:
     return moments
 
 
+def _summary(n: int, moments: Floats) -> Summary:
+    found = np.empty((2, len(moments)))
+    describe_moments(moments, found)
+    return Summary(n, moments, found[0], found[1])
+
+
 def summarize(table: InputTable, workers: int | None = None) -> Summary:
     """Read a table that is not empty. Its values are not checked: ask `within`."""
     tiles = table.tiles()
     if len(tiles) == 1:
-        return Summary(table.n, block_moments(table.block(*tiles[0])))
+        return _summary(table.n, block_moments(table.block(*tiles[0])))
     seconds = table.n * table.m * SECONDS_PER_CELL
     parts = map_kernel(lambda tile: block_moments(table.block(*tile)), tiles, seconds, workers)
     moments = no_moments(table.m)
@@ -88,4 +81,4 @@ def summarize(table: InputTable, workers: int | None = None) -> Summary:
     with closing(parts):
         for (_, columns), part in zip(tiles, parts, strict=True):
             merge_moments(moments[columns], part)
-    return Summary(table.n, moments)
+    return _summary(table.n, moments)

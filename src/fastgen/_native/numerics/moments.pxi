@@ -5,7 +5,7 @@ column are merged, and no power overflows or vanishes.
 """
 
 cimport cython
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, sqrt
 from libc.string cimport memset
 
 from fastgen._native.backend import backend
@@ -35,7 +35,7 @@ cdef bint HAS_AVX2 = backend() in ("avx2", "avx512")
 
 cdef enum:
     ORDER = 6
-    # A run is up to DEPTH rows of WIDTH neighbours: of as many columns, or all of one column.
+    # A run is DEPTH rows of WIDTH neighbouring columns, or twice as many values of one column.
     WIDTH = 4
     DEPTH = 128
 
@@ -56,10 +56,14 @@ cdef inline double _span(const Moments* moments) noexcept nogil:
 
 cdef void _shift_powers(double* sums, double shift) noexcept nogil:
     """Turn the power sums of u into those of u + shift, by Pascal's triangle."""
+    cdef double above, here
     cdef int i, k
     for i in range(ORDER):
-        for k in range(ORDER, i, -1):
-            sums[k] += shift * sums[k - 1]
+        above = sums[i]
+        for k in range(i + 1, ORDER + 1):
+            here = sums[k]
+            sums[k] = here + shift * above
+            above = here
 
 
 cdef void _widen(Moments* moments, double least, double greatest) noexcept nogil:
@@ -75,11 +79,14 @@ cdef void _widen(Moments* moments, double least, double greatest) noexcept nogil
         or moments.least < old.greatest < moments.greatest
     ):
         moments.mixed = 1
+    if old.sums[0] == 0:
+        return
     ratio = _span(&old) / _span(moments)
     for k in range(1, ORDER + 1):
         power *= ratio
         moments.sums[k] *= power
-    _shift_powers(moments.sums, (old.least - moments.least) / _span(moments))
+    if moments.least < old.least:
+        _shift_powers(moments.sums, (old.least - moments.least) / _span(moments))
 
 
 cdef void _add_run(
@@ -94,6 +101,9 @@ cdef void _add_run(
         fg_four_extremes(&run)
     else:
         fg_two_extremes(&run)
+    for j in range(1, WIDTH if owners[0] == owners[WIDTH - 1] else 0):
+        run.least[0] = min(run.least[0], run.least[j])
+        run.greatest[0] = max(run.greatest[0], run.greatest[j])
     for j in range(WIDTH):
         if run.least[j] < owners[j].least or run.greatest[j] > owners[j].greatest:
             _widen(owners[j], run.least[j], run.greatest[j])
@@ -129,7 +139,7 @@ cdef void _add_column(Moments* moments, const cython.floating* values, Py_ssize_
     for j in range(WIDTH):
         owners[j] = moments
     while n >= WIDTH:
-        depth = min(<Py_ssize_t>DEPTH, n // WIDTH)
+        depth = min(<Py_ssize_t>(2 * DEPTH), n // WIDTH)
         _add_run(owners, values, WIDTH * sizeof(cython.floating), depth)
         values, n = values + depth * WIDTH, n - depth * WIDTH
     for j in range(n):
@@ -195,3 +205,28 @@ def merge_moments(double[:, ::1] moments, const double[:, ::1] parts):
         columns[j].mixed = max(columns[j].mixed, part.mixed)
         for k in range(ORDER + 1):
             columns[j].sums[k] += part.sums[k]
+
+
+def describe_moments(const double[:, ::1] moments, double[:, ::1] found):
+    """Set found[0] to each column's mean, and found[1] to its root mean squared deviation."""
+    cdef Py_ssize_t m = found.shape[1], j
+    cdef const Moments* column = _as_moments(moments, m)
+    cdef double first, second, mean
+    if found.shape[0] != 2:
+        raise ValueError("found must have two rows")
+    for j in range(m):
+        first, second = column.sums[1] / column.sums[0], column.sums[2] / column.sums[0]
+        mean = column.least + _span(column) * first
+        found[0, j] = column.greatest if mean > column.greatest else mean
+        found[1, j] = _span(column) * sqrt(max(second - first * first, 0.0))
+        column += 1
+
+
+def moments_within(const double[:, ::1] moments, double low, double high):
+    """Whether every value behind the moments is a finite number in [low, high]."""
+    cdef Py_ssize_t m = moments.shape[0], j
+    cdef const Moments* columns = _as_moments(moments, m)
+    for j in range(m):
+        if not (low <= columns[j].least <= columns[j].greatest <= high and columns[j].sums[1] >= 0):
+            return False
+    return True

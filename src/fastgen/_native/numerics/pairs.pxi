@@ -3,7 +3,7 @@
 The sum of z and the sum of its squares settle most pairs. Only the close ones are read again.
 """
 
-from libc.math cimport INFINITY, NAN, log, log1p, sqrt
+from libc.math cimport INFINITY, NAN, log, sqrt
 from libc.stdint cimport uint8_t
 from libc.stdlib cimport free
 
@@ -23,7 +23,7 @@ cdef (double, double, double) _rate_bounds(
         extra = max((2 * lead + most) / (1 + sqrt(1 + most * (2 * lead + most))), 1.0)
     s = 1 - 1 / extra
     fall = s * min(1.0, sqrt(most))
-    bend = 0.5 / (1 - fall) if fall < 0.01 else (-fall - log1p(-fall)) / (fall * fall)
+    bend = 0.5 / (1 - fall) if fall < 0.01 else (-fall - quick_log1p(-fall)) / (fall * fall)
     low = s * (lead - slop) - s * s * most * bend
     lead += slop
     if not is_bet:
