@@ -1,4 +1,7 @@
-"""`mean_interval` against a Numba loop of the same bound, and against a bare read."""
+"""`mean_interval` against a Numba loop of the same bound.
+
+test_certify.py races tall tables against a bare read.
+"""
 
 import math
 from functools import cache
@@ -133,21 +136,3 @@ def test_mean_interval(race, shape, law, contender):
     call = ours if contender == "fastgen" else numba_ends
     case = f"{table.shape[0]:,} x {table.shape[1]:,}, {law}"
     race("Interval for a mean", case, contender, lambda: call(table), target=2, rtol=1e-3)
-
-
-@pytest.mark.parametrize("contender", ["fastgen", "a bare read"])
-@pytest.mark.parametrize("order", ["C", "F"])
-def test_tall_table(race, order, contender):
-    table = np.asarray(
-        np.random.default_rng(0).random((harness.sized(10**6, 9000), 30)), order=order
-    )
-    call = ours if contender == "fastgen" else np.max
-    case = f"{len(table):,} x 30, {order} order"
-    race(
-        "Interval for a mean",
-        case,
-        contender,
-        lambda: call(table),
-        target=1 / 3,
-        answer=lambda _: None,
-    )
