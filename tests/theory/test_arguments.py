@@ -91,6 +91,11 @@ def test_smallest_k_does_not_scan_a_huge_cube():
         (lambda: expected_risks(2, np.array([True]), 0), TypeError, "n must be"),
         (lambda: expected_risks(2, np.ma.array([1.0], mask=True), 0), ValueError, "n has"),
         (lambda: expected_risks([2, 3], [1, 2, 3], 0), ValueError, r"n has shape \(3,\).*np.ix_"),
+        (
+            lambda: expected_risks(pd.Series([2, 3]), pd.Series([5, 9], [1, 0]), 0),
+            ValueError,
+            "index",
+        ),
         (lambda: vc_dimension([2, 0], 1), ValueError, "d must be"),
         (lambda: bounds.deviation_upper([2, 3], 1, 5, sharp=True), ValueError, "k must be"),
         (lambda: expected_risks(2, 2, 1, log="False"), TypeError, "log must be True or False"),

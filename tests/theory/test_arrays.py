@@ -117,6 +117,16 @@ def test_rounding_keeps_means_below_bounds_and_sharp_bounds_above_printed_ones(l
     assert (sharp >= bounds.deviation_lower(d, n, log=log)).all()
 
 
+@pytest.mark.parametrize("log", [False, True])
+def test_rounding_keeps_the_mean_gap_below_a_bound_that_attains_it(log):
+    d, n, _ = scattered(2000)
+    gap = hc.expected_risks(d, n, 0, log=log).population
+    for k in 2 * d - 1, 2 * d:
+        keep = (k == 2 * d) | (n < np.exp2(np.minimum(2 * d, 200)))  # The others are slow.
+        bound = bounds.generalization(d[keep], n[keep], k[keep], sharp=True, log=log)
+        assert (gap[keep] <= bound).all()
+
+
 def test_any_layout_gives_the_same_values():
     n = np.arange(1, 40_001)  # More than one block.
     expected = bounds.generalization(9, n, 4)

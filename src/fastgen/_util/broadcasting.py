@@ -133,7 +133,7 @@ def elementwise(function: Callable[..., Any], outputs: int = 1, **arrays: NDArra
     """`function` at each place, for what no array operation does. Several outputs are a tuple."""
     shape = broadcast_shape(64 * outputs, **arrays)
     columns = (np.broadcast_to(array, shape).ravel().tolist() for array in arrays.values())
-    results = list(map(function, *columns))
+    results = [function(*case) for case in zip(*columns, strict=True)]  # `map` ignores Ctrl-C.
     if not shape:
         return results[0]
     if outputs == 1:

@@ -79,12 +79,15 @@ def _by_recurrence(d: int, n: NDArray[Any], log: bool) -> Floats:
     free, no_pair = np.zeros_like(repeat), np.ones(steps.max() + 1)
     # Starting high keeps the last masses that matter clear of underflow.
     free[0] = 2.0**900
+    wanted = set(steps.tolist())
     for step in range(1, len(no_pair)):
         grown = free[:-1] * fresh
         free *= repeat
         free[1:] += grown
-        no_pair[step] = math.ldexp(free.sum(), -900)
-    return np.log1p(-no_pair[steps]) if log else 1 - no_pair[steps]
+        if step in wanted:
+            no_pair[step] = math.ldexp(free.sum(), -900)
+    chance: Floats = np.log1p(-no_pair[steps]) if log else 1 - no_pair[steps]
+    return chance
 
 
 def _in_floats(d: ArrayLike, n: ArrayLike, log: bool) -> Any:

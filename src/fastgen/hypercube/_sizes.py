@@ -10,6 +10,7 @@ from fastgen._native import expectations
 from fastgen._native.expectations import Formula
 from fastgen._util.arguments import flag, unmasked, whole
 from fastgen._util.broadcasting import broadcast_shape, elementwise, integers, scalar_or_array
+from fastgen._util.containers import shared_index
 
 _SCALARS = (int, float, np.generic)
 # Python sees Ctrl-C between blocks.
@@ -24,6 +25,7 @@ def checked(d: Any, n: Any, k: Any) -> tuple[int, int, int]:
 
 def checked_arrays(d: ArrayLike, n: ArrayLike, k: ArrayLike) -> tuple[NDArray[Any], ...]:
     """Arrays of (d, n, k) that broadcast, as `integers`."""
+    shared_index("arguments", {"d": d, "n": n, "k": k}.items())
     d, n, k = integers("d", d, 1), integers("n", n, 1), integers("k", k)
     broadcast_shape(8, d=d, n=n, k=k)
     checked(d.min(initial=1), n.min(initial=1), 0)
@@ -62,6 +64,7 @@ def evaluate(formula: Formula, d: ArrayLike, n: ArrayLike, k: Any, log: bool) ->
 
     if _are_scalars(d, n, k):
         return at_each(at, d, n, k)
+    shared_index("arguments", {"d": d, "n": n, "k": k}.items())
     d, n, k = integers("d", d, 1), _sample_sizes(n), integers("k", k)
     if any(array.dtype == object for array in (d, n, k)):
         return at_each(at, d, n, k, outputs)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastgen._util.arguments import flag, shown
 from fastgen._util.broadcasting import broadcast_shape, integers, reals, scalar_or_array
+from fastgen._util.containers import shared_index
 from fastgen._util.display import plain
 from fastgen.hypercube import bounds
 from fastgen.hypercube._expected_risks import expected_risks
@@ -66,6 +67,7 @@ def smallest_k(d: ArrayLike, n: ArrayLike, target: ArrayLike, *, sharp: bool = F
     >>> smallest_k(32, 1000, 0.01), smallest_k(32, 1000, 0.01, sharp=True)
     (21, 7)
     """
+    shared_index("arguments", {"d": d, "n": n, "target": target}.items())
     d, n, target = integers("d", d, 1), integers("n", n, 1), np.asarray(reals("target", target, 0))
     shape = broadcast_shape(80, d=d, n=n, target=target)
     d, n, target = (np.broadcast_to(array, shape).ravel() for array in (d, n, target))

@@ -70,8 +70,11 @@ cdef Precise _supremum_upper(double d, Precise n, double k):
 def sharp_upper(bint with_train_risk, bint in_logs, double d, n, double k):
     """The bound, plus E L_S(Q) if asked, at whole numbers that have been checked."""
     cdef Precise size = precise_int(n), bound = _supremum_upper(d, size, k)
+    cdef Cube cube = cube_of(d, as_float(size), k)
     cdef Precise risks[3]
+    cdef double margin = (16 + 2 * min(as_float(halved(size, 2 * d)), 700.0)) * ROUNDING
     if with_train_risk:
-        mean_risks(cube_of(d, as_float(size), k), size, risks)
-        bound = plus(risks[0], bound)
+        mean_risks(cube, size, risks)
+        # The margin keeps the bound above the mean gap as Quick numbers round it.
+        bound = plus(times(risks[0], like(size, 1, 0 if cube.tiny else margin)), bound)
     return rounded(bound, UP, in_logs)
