@@ -1,92 +1,13 @@
-"""One pass over a block of losses checks their range and takes two sums for each column."""
+# Counts the true flags in each column of a table of bools.
 
-cimport cython
-from libc.math cimport NAN
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memset
 
 cdef enum:
-    LANES = 8
     ROWS = 4
     # Flags are counted in bytes, for a run of columns that stays in the first cache.
     RUN = 4096
     MOST_IN_BYTE = 240
-
-
-cdef struct Range:
-    double low
-    double high
-    double scale
-
-
-cdef inline double _inside(double loss, Range limits) noexcept nogil:
-    """0 at either end of the range, positive between them, and NaN outside."""
-    cdef double product = (loss - limits.low) * ((limits.high - loss) * limits.scale)
-    return NAN if product < 0 else product
-
-
-cdef void _down_column(
-    const cython.floating* losses, Py_ssize_t n, Range limits, double* total, double* inside
-) noexcept nogil:
-    cdef double totals[LANES]
-    cdef double insides[LANES]
-    cdef Py_ssize_t i, j
-    for j in range(LANES):
-        totals[j] = insides[j] = 0
-    for i in range(n // LANES):
-        _across_rows(losses + i * LANES, 0, 1, LANES, limits, totals, insides)
-    _across_rows(losses + n - n % LANES, 0, 1, n % LANES, limits, totals, insides)
-    for j in range(LANES):
-        total[0] += totals[j]
-        inside[0] += insides[j]
-
-
-cdef inline void _across_rows(
-    const cython.floating* losses,
-    Py_ssize_t stride,
-    Py_ssize_t rows,
-    Py_ssize_t m,
-    Range limits,
-    double* totals,
-    double* insides,
-) noexcept nogil:
-    cdef double total, inside, loss
-    cdef Py_ssize_t i, j
-    for j in range(m):
-        total, inside = totals[j], insides[j]
-        for i in range(rows):
-            loss = losses[i * stride + j]
-            total += loss - limits.low
-            inside += _inside(loss, limits)
-        totals[j], insides[j] = total, inside
-
-
-def tally(const cython.floating[:, :] block, double low, double high, double[:, ::1] sums):
-    """Set sums[0] to Σu and sums[1] to Σu(1 - u), for u = (loss - low) / (high - low).
-
-    The second is NaN for a column with a loss out of range. `block` is aligned and not empty, and
-    its rows or its columns are contiguous.
-    """
-    cdef Py_ssize_t n = block.shape[0], m = block.shape[1], size = sizeof(cython.floating), i, j
-    cdef Py_ssize_t stride = block.strides[0] // size
-    cdef Range limits = Range(low, high, 1 / (high - low))
-    cdef double* totals = &sums[0, 0]
-    cdef double* insides = &sums[1, 0]
-    if sums.shape[0] != 2 or sums.shape[1] != m or (stride != 1 and block.strides[1] != size):
-        raise ValueError("tally needs contiguous rows or columns, and two sums for each column")
-    sums[:, :] = 0
-    with nogil:
-        if stride == 1:
-            for j in range(m):
-                _down_column(&block[0, j], n, limits, totals + j, insides + j)
-        else:
-            for i in range(n // ROWS):
-                _across_rows(&block[i * ROWS, 0], stride, ROWS, m, limits, totals, insides)
-            for i in range(n - n % ROWS, n):
-                _across_rows(&block[i, 0], stride, 1, m, limits, totals, insides)
-        for j in range(m):
-            totals[j] /= high - low
-            insides[j] /= high - low
 
 
 cdef inline uint8_t _bit(uint8_t flag) noexcept nogil:
@@ -148,7 +69,7 @@ cdef void _count_contiguous(
 
 
 def count_true(const uint8_t[:, :] block, double[::1] totals):
-    """Add each column's count of nonzero bytes to `totals`; the layout is as for `tally`."""
+    """Add each column's count of nonzero bytes to `totals`. Rows or columns are contiguous."""
     cdef Py_ssize_t n = block.shape[0], m = block.shape[1], stride = block.strides[0], i, j, width
     cdef uint32_t counts[RUN]
     if totals.shape[0] != m or n >> 32 or (stride != 1 and block.strides[1] != 1):
@@ -166,17 +87,3 @@ def count_true(const uint8_t[:, :] block, double[::1] totals):
                 _count_rows(&block[0, i * RUN], stride, n, width, counts)
                 for j in range(width):
                     totals[i * RUN + j] += counts[j]
-
-
-def settle(double[:, ::1] sums, double n):
-    """Make the totals of 0/1 columns whole; return how many others there are, or -1 after a NaN."""
-    cdef Py_ssize_t j, fractional = 0
-    for j in range(sums.shape[1]):
-        if sums[1, j] == 0:
-            sums[0, j] = <long long>(sums[0, j] + 0.5)
-        elif sums[1, j] > 0:
-            sums[0, j] = min(sums[0, j], n)
-            fractional += 1
-        else:
-            return -1
-    return fractional
