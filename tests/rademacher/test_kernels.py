@@ -6,7 +6,16 @@ from signs import all_signs, drawn_signs, rad_by_definition
 
 import fastgen
 from fastgen import rademacher
-from fastgen._native.tables import disagreements, distances, grade_wins
+from fastgen._native.tables import (
+    BEST,
+    BEST_ABSOLUTE,
+    EVERY,
+    count_true,
+    disagreements,
+    distances,
+    grade_wins,
+    signed_sums,
+)
 from fastgen._util.packing import pack_rows
 from fastgen._util.streams import draw_seed
 from fastgen.rademacher._classes import as_search
@@ -28,7 +37,16 @@ def bit_table(n, m, density):
 def test_distances(backend, density, by_example):
     rng = np.random.default_rng(0)
     for n in [1, 63, 64, 128, 129, 256, 384, 385, 511, 512, 769, 1537, 4097]:
-        for m, draws in [(1, 1), (3, 513), (17, 3), (19, 70), (129, 257), (257, 1024), (2100, 1)]:
+        for m, draws in [
+            (1, 1),
+            (3, 513),
+            (17, 3),
+            (19, 70),
+            (243, 33),
+            (129, 257),
+            (257, 1024),
+            (2100, 1),
+        ]:
             if n * m * draws > 3e8:
                 continue
             table = bit_table(n, m, density)
@@ -64,13 +82,16 @@ def test_grade_wins():
         assert np.array_equal(out, (rows[:, None] - columns >= leads[:, tile]).sum(axis=0))
 
 
-@pytest.mark.parametrize("n", [255, 256, 511, 512, 1024, 5000])
-def test_counters_reach_their_greatest_values(backend, n):
-    table = np.zeros((n, 200), bool)
-    table[:, 1] = True
-    signs = np.zeros((n, 1024), bool)
+@pytest.mark.parametrize("draws", [90, 1024])
+@pytest.mark.parametrize("n", [255, 256, 511, 512, 1024, 5000, 65535, 65536])
+def test_counters_reach_their_greatest_values(backend, n, draws):
+    table = np.zeros((n, 200 if n < 9999 else 24), bool)
+    table[:, 1:13] = True
+    signs = np.zeros((n, draws), bool)
     signs[:, ::2] = True
-    found = distances(fastgen.BitMatrix(table).words, n, pack_rows("s", signs)[0], 1024, True, True)
+    found = distances(
+        fastgen.BitMatrix(table).words, n, pack_rows("s", signs)[0], draws, True, True
+    )
     assert np.array_equal(found, n * (table[0][:, None] != signs[0]))
 
 
@@ -113,6 +134,37 @@ def test_real_tables(backend, dtype):
                 ),
             ]:
                 np.testing.assert_allclose(found, expected, rtol=1e-11, atol=1e-8)
+
+
+@pytest.mark.parametrize(("n", "m"), [(1, 17), (17, 33), (64, 700), (131, 95), (700, 64)])
+def test_screening_keeps_the_best_sum_to_the_last_bit(backend, n, m):
+    rng = np.random.default_rng(n)
+    signs = rng.random((130, n)) < 0.5
+    signs[:2] = [[True], [False]]
+    words, centres = pack_rows("signs", signs)[0], np.zeros(n)
+    plain = rng.uniform(-2, 2, (n, m))
+    # Every value is rounded by nearly half a step, and neighbouring columns in opposite ways.
+    halves = (np.rint(500 * plain[:, :1]) + 0.5 + rng.normal(size=m) / 1000) / 1023
+    # The best column rounds down everywhere, and loses by nearly n steps to one that rounds up.
+    misleading = np.zeros((n, m))
+    misleading[:, 0], misleading[:, -1] = 0.501 / 1023, 0.499 / 1023
+    misleading[0, 0] = -n / 300 / 1023
+    tables = [plain, plain.astype("f4").T.copy().T, 2 * np.sign(plain), halves, misleading]
+    for table in [*tables, np.full((n, m), 2.0), plain[:, :1] / 2 + plain * 1e-9]:
+        every = signed_sums(table, centres, 1.0, words, EVERY)
+        for keep, sums in [(BEST, every), (BEST_ABSOLUTE, abs(every))]:
+            assert np.array_equal(signed_sums(table, centres, 1.0, words, keep)[0], sums.max(0))
+
+
+def test_count_true(backend):
+    rng = np.random.default_rng(0)
+    for n, m in [(1, 1), (15, 3), (378, 59), (3001, 30), (1_100_000, 1), (260, 4099)]:
+        for table in (rng.choice(np.uint8([0, 1, 255]), (n, m)), np.ones((n, m), np.uint8)):
+            for block in (table, np.asfortranarray(table), table[::-2], table[:, 1:]):
+                totals = np.ones(block.shape[1])
+                if block.size and 1 in block.strides:
+                    count_true(block, totals)
+                    assert np.array_equal(totals, 1 + np.count_nonzero(block, axis=0))
 
 
 @pytest.mark.parametrize("n", [1, 65, 256, 600])

@@ -14,7 +14,7 @@ cnp.import_array()
 
 include "table/buffers.pxi"
 include "table/packing.pxi"
-include "table/column_sums.pxi"
+include "table/column_counts.pxi"
 include "table/signs.pxi"
 include "table/hamming.pxi"
 include "table/wins.pxi"

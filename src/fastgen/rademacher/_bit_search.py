@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fastgen._native.tables import distance_total, distances
 from fastgen._util.arrays import Floats, Words
 from fastgen._util.packing import unpack_rows
-from fastgen._util.parallel import Workers, chunk_size, map_kernel, thread_count
+from fastgen._util.parallel import Workers, map_kernel
 from fastgen._util.progress import progress_bar
 from fastgen._util.tables import InputTable, read_table
 from fastgen.rademacher._real_search import RealSearch
@@ -23,7 +23,6 @@ _SECONDS_PER_BIT = 5e-13
 _LEAST_RUN = 240
 # With several spans, a job returns 8 KiB for each column.
 _TALL_RUN = 479
-_SHARED_SECONDS = 1e-3
 _SECONDS_PER_POINT = 2e-10
 _SECONDS_PER_SORTED_FUNCTION = 5e-9
 _LEAST_SUBCUBE = 9
@@ -59,12 +58,7 @@ class BitSearch(TableSearch):
         self.unit = 1.0 - zero
         self.spread = math.sqrt(n) * (1.0 if absolute and not zero else 0.5)
         self.seconds_per_draw = (m + 30) * (n + 64) * (1 + absolute) * _SECONDS_PER_BIT
-        run = _TALL_RUN if n > SPAN else _LEAST_RUN
-        if n <= SPAN and m > run:  # Distances are exact, so they may be cut to suit the threads.
-            seconds = self.seconds_per_draw * self.random_batch
-            sharing = thread_count(threads, seconds) if seconds > _SHARED_SECONDS else 1
-            run = max(run, chunk_size(m, seconds, sharing))
-        self.cut(n, m, run)
+        self.cut(n, m, _TALL_RUN if n > SPAN else self.run_for(m, _LEAST_RUN, threads))
 
     def job(self, batch: Batch, rows: slice, columns: slice) -> Job:
         words = self._words[columns, rows.start // 64 : -(-rows.stop // 64)]

@@ -21,6 +21,9 @@ _JOB_CELLS = 1 << 19
 _CACHED_CELLS = 1 << 19
 # Each job draws its signs anew, at the cost of about three columns.
 _LEAST_RUN = 64
+# Within one span, a job sums in full only the few columns of its run that could be best.
+_LEAST_SCREENED_RUN = 256
+_SECONDS_PER_SCREENED_CELL = 4e-12
 _ORDERED_BATCH = 1 << 17
 _LEAST_ORDERED_BATCH = 256
 _SECONDS_PER_ORDERED_COLUMN = 5e-11
@@ -80,8 +83,7 @@ class RealSearch(TableSearch):
         threads: int | None = None,
     ) -> None:
         self._table, self.index = table, table.index
-        self.cut(table.n, table.m, max(_LEAST_RUN, _JOB_CELLS // max(table.n, 64)))
-        self.seconds_per_draw = (table.n + 16) * (table.m + 8) * _SECONDS_PER_CELL
+        self._plan(table.n, table.m, threads)
         self.is_symmetric = absolute
         self._keep = _sums.BEST_ABSOLUTE if absolute else _sums.BEST
         self._lows, self._highs = lows, highs = row_extremes(table, threads)
@@ -93,6 +95,11 @@ class RealSearch(TableSearch):
         self.unit, self.magnitude = _times_radius(factor, 1 / self._scale), factor * reach
         reaches *= self._scale
         self.spread = math.sqrt(np.add.reduce(reaches * reaches))
+
+    def _plan(self, n: int, m: int, threads: int | None) -> None:
+        seconds = _SECONDS_PER_CELL if n > SPAN else _SECONDS_PER_SCREENED_CELL
+        self.seconds_per_draw = (n + 16) * (m + 32) * seconds
+        self.cut(n, m, _LEAST_RUN if n > SPAN else self.run_for(m, _LEAST_SCREENED_RUN, threads))
 
     def job(self, batch: Batch, rows: slice, columns: slice) -> Job:
         block, centres = self._table.block(rows, columns), self._centres[rows]
@@ -139,6 +146,11 @@ class NormSearch(RealSearch):
         fold_rows(table, add_squares, threads)
         self.spread = self.frobenius_norm = math.sqrt(squares.sum())
         self.magnitude = math.sqrt(squares.max()) * self.unit
+
+    def _plan(self, n: int, m: int, threads: int | None) -> None:
+        """The cut sets the order of a sum, so it may not depend on the threads."""
+        self.seconds_per_draw = (n + 16) * (m + 8) * _SECONDS_PER_CELL
+        self.cut(n, m, max(_LEAST_RUN, _JOB_CELLS // max(n, 64)))
 
     def reduce(self, scores: NDArray[Any]) -> Floats:
         squares: Floats = scores[0] if self.n <= SPAN else (scores * scores).sum(axis=0)

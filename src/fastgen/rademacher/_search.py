@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fastgen._util.arguments import require_memory
 from fastgen._util.arrays import Floats
-from fastgen._util.parallel import Workers, map_kernel
+from fastgen._util.parallel import Workers, chunk_size, map_kernel, thread_count
 from fastgen._util.progress import progress_bar
 from fastgen.rademacher._signs import SPAN, Batch, OrderedBatch, RandomBatch
 
@@ -143,6 +143,13 @@ class TableSearch(Search):
         self.spans = [slice(start, min(n, start + SPAN)) for start in range(0, n, SPAN)]
         self.runs = cuts(m, columns)
         self.jobs_per_batch = len(self.spans) * len(self.runs)
+
+    def run_for(self, m: int, least: int, threads: int | None) -> int:
+        """The columns to a job, at least `least`, where no cut can change the best score."""
+        if m <= least:
+            return least
+        seconds = self.seconds_per_draw * self.random_batch
+        return max(least, chunk_size(m, seconds, thread_count(threads, seconds)))
 
     def job(self, batch: Batch, rows: slice, columns: slice) -> Job:
         raise NotImplementedError

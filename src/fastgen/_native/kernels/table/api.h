@@ -53,6 +53,8 @@ typedef struct {
     bool (*pack_across)(const fg_grid *grid, fg_bit_code *code, uint64_t *out, size_t stride);
     /* Row j of `out` gets bit j of every row, whatever their padding. */
     bool (*transpose)(const fg_bit_rows *rows, uint64_t *out);
+    /* Adds to totals[j] how many of under 2^32 lines of adjacent bytes have a nonzero byte j. */
+    void (*count_flags)(const fg_grid *grid, double *totals);
     /* Hamming distances from signs to at least one function of at least one bit: FG_EVERY or
      * FG_BEST. Scratch memory grows with `draws`, so give about a thousand at a time. */
     bool (*distances)(const fg_bit_rows *functions, const uint64_t *signs, size_t draws,
@@ -63,7 +65,8 @@ typedef struct {
                            uint64_t *total);
     /* Widens [lows[i], highs[i]] to hold line i of floats or doubles. NaN counts as -infinity. */
     void (*widen_ranges)(const fg_grid *grid, double *lows, double *highs);
-    /* Inner products of signs, by draw, with each column. */
+    /* Inner products of signs, by draw, with each column. FG_BEST and FG_BEST_ABSOLUTE need values
+     * that read as at most 2 in size. */
     bool (*signed_sums)(const fg_reals *table, const uint64_t *signs, size_t draws, fg_keep keep,
                         double *out);
     /* The same, FG_BEST or FG_BEST_ABSOLUTE, for the signs first, first + 1, ... of at most 64

@@ -3,6 +3,8 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 
 cdef extern from "table/api.h" nogil:
+    ctypedef bint bool
+
     ctypedef struct fg_grid:
         const char* start
         size_t lines, length, item_size
@@ -10,7 +12,8 @@ cdef extern from "table/api.h" nogil:
 
     ctypedef struct fg_bit_code:
         uint64_t zero, zero_mask, one
-        bint checked, violated
+        bint checked
+        bool violated
 
     ctypedef struct fg_bit_rows:
         const uint64_t* start
@@ -27,18 +30,19 @@ cdef extern from "table/api.h" nogil:
     const uint32_t FG_CUT
 
     ctypedef struct fg_table_kernels:
-        bint (*pack_along)(const fg_grid*, fg_bit_code*, uint64_t*, size_t) noexcept nogil
-        bint (*pack_across)(const fg_grid*, fg_bit_code*, uint64_t*, size_t) noexcept nogil
-        bint (*transpose)(const fg_bit_rows*, uint64_t*) noexcept nogil
-        bint (*distances)(
+        bool (*pack_along)(const fg_grid*, fg_bit_code*, uint64_t*, size_t) noexcept nogil
+        bool (*pack_across)(const fg_grid*, fg_bit_code*, uint64_t*, size_t) noexcept nogil
+        bool (*transpose)(const fg_bit_rows*, uint64_t*) noexcept nogil
+        void (*count_flags)(const fg_grid*, double*) noexcept nogil
+        bool (*distances)(
             const fg_bit_rows*, const uint64_t*, size_t, bint, fg_keep, uint64_t*
         ) noexcept nogil
-        bint (*distance_total)(const uint64_t*, size_t, uint64_t, int, uint64_t*) noexcept nogil
+        bool (*distance_total)(const uint64_t*, size_t, uint64_t, int, uint64_t*) noexcept nogil
         void (*widen_ranges)(const fg_grid*, double*, double*) noexcept nogil
-        bint (*signed_sums)(
+        bool (*signed_sums)(
             const fg_reals*, const uint64_t*, size_t, fg_keep, double*
         ) noexcept nogil
-        bint (*best_sums_in_order)(
+        bool (*best_sums_in_order)(
             const fg_reals*, uint64_t, size_t, fg_keep, double*
         ) noexcept nogil
         void (*stump_walks)(

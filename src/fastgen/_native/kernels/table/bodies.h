@@ -1,12 +1,13 @@
 /* Defines every kernel of api.h for the instruction set whose simd/ header came first. */
 #include "distance_total.h"
 #include "distances.h"
+#include "flag_counts.h"
 #include "pack.h"
 #include "row_ranges.h"
-#include "signed_sums.h"
+#include "screened_sums.h"
 #include "stumps.h"
 #include "sums_in_order.h"
 
-#define FG_TABLE_KERNELS                                            \
-    {pack_along, pack_across, transpose, distances, distance_total, \
+#define FG_TABLE_KERNELS                                                         \
+    {pack_along, pack_across, transpose, count_flags, distances, distance_total, \
      widen_ranges, signed_sums, best_sums_in_order, stump_walks}

@@ -27,7 +27,7 @@ FG_INLINE uint64_t nearest_row(const uint64_t *rows, size_t count, size_t stride
 }
 
 /* One draw at a time, with the words of a row across the lanes. */
-static void distances_along_rows(const fg_bit_rows *functions, const uint64_t *signs, size_t draws,
+static bool distances_along_rows(const fg_bit_rows *functions, const uint64_t *signs, size_t draws,
                                  fg_keep keep, uint64_t *out) {
     size_t width = ceil_div(functions->bits, 64), stride = functions->stride;
     size_t block = ceil_div(CACHED_WORDS, width);
@@ -50,6 +50,7 @@ static void distances_along_rows(const fg_bit_rows *functions, const uint64_t *s
             }
         }
     }
+    return true;
 }
 
 /* Distances from a vector of draws to four rows. The last of `count` rows fills in for more. */

@@ -44,6 +44,11 @@ FG_INLINE uint64_t equal_items(vec a, vec b, size_t size) {
     return _mm_movemask_epi8(
         _mm_packs_epi16(_mm256_castsi256_si128(same), _mm256_extracti128_si256(same, 1)));
 }
+
+/* Byte i is the byte of `table`, within the same 16, whose place is byte i of `places`. */
+FG_INLINE vec8 shuffle_bytes(vec table, vec places) {
+    return (vec8)_mm256_shuffle_epi8((__m256i)table, (__m256i)places);
+}
 #else
 FG_INLINE uint64_t equal_items(vec a, vec b, size_t size) {
     vec same = size == 1   ? (vec)((vec8)a == (vec8)b)

@@ -28,7 +28,7 @@ FG_INLINE double read_real(const fg_reals *table, size_t example, size_t column)
 FG_INLINE void read_panels(const fg_reals *table, size_t example, size_t count, size_t column,
                            panel *out) {
     const fg_grid g = table->grid;
-    size_t present = least(count, g.lines - example);
+    size_t present = least(count, g.lines - least(example, g.lines));
     for (size_t i = 0; i < present; i++) EACH_VECTOR(v) {
         size_t first = least(column + v * VEC_WORDS, g.length - 1);
         const char *items =
@@ -40,12 +40,26 @@ FG_INLINE void read_panels(const fg_reals *table, size_t example, size_t count, 
     for (size_t i = present; i < count; i++) EACH_VECTOR(v) out[i].vectors[v] = (real_vec){0};
 }
 
+/* Sum k gives a the sign of bit 0 of k, and b that of bit 1. */
+#define SIGNED_PAIRS(a, b) {-(a) - (b), (a) - (b), (b) - (a), (a) + (b)}
+
 FG_INLINE void tabulate_four(const panel rows[4], panel sums[16]) {
     EACH_VECTOR(v) {
         real_vec a = rows[0].vectors[v], b = rows[1].vectors[v];
         real_vec c = rows[2].vectors[v], d = rows[3].vectors[v];
-        real_vec low[4] = {-a - b, a - b, b - a, a + b}, high[4] = {-c - d, c - d, d - c, c + d};
+        real_vec low[4] = SIGNED_PAIRS(a, b), high[4] = SIGNED_PAIRS(c, d);
         UNROLLED for (int k = 0; k < 16; k++) sums[k].vectors[v] = low[k % 4] + high[k / 4];
+    }
+}
+
+/* The four sums that signs 16q to 16q + 15 pick. */
+FG_INLINE void pick_sums(const panel *sums, uint64_t signs, int q, const panel *picked[4]) {
+    /* Byte k of these is 8 times the sum picked from group 2k, and from group 2k + 1. */
+    const uint64_t nibbles = 0x7878787878787878;
+    uint64_t even = (signs << 3 & nibbles) >> 16 * q, odd = (signs >> 1 & nibbles) >> 16 * q;
+    UNROLLED for (int k = 0; k < 4; k++) {
+        uint8_t place = (k % 2 ? odd : even) >> 8 * (k / 2);
+        picked[k] = (const panel *)(sums[64 * q + 16 * k].columns + place);
     }
 }
 
@@ -53,19 +67,13 @@ FG_INLINE void tabulate_four(const panel rows[4], panel sums[16]) {
 FG_INLINE void add_picked(const panel *restrict sums, int quarters, const uint64_t *signs,
                           size_t draws, int is_first, panel *restrict totals) {
     for (size_t t = 0; t < draws; t++) {
-        /* Byte k of these is 8 times the sum picked from group 2k, and from group 2k + 1. */
-        const uint64_t nibbles = 0x7878787878787878;
-        uint64_t even = signs[t] << 3 & nibbles, odd = signs[t] >> 1 & nibbles;
         real_vec total[PANEL_VECTORS];
         EACH_VECTOR(v) total[v] = is_first ? (real_vec){0} : totals[t].vectors[v];
-        UNROLLED for (int q = 0; q < quarters; q++, even >>= 16, odd >>= 16) {
-            const double *group = sums[64 * q].columns;
-            const panel *a = (const panel *)(group + (uint8_t)even);
-            const panel *b = (const panel *)(group + (uint8_t)odd) + 16;
-            const panel *c = (const panel *)(group + (uint8_t)(even >> 8)) + 32;
-            const panel *d = (const panel *)(group + (uint8_t)(odd >> 8)) + 48;
+        UNROLLED for (int q = 0; q < quarters; q++) {
+            const panel *p[4];
+            pick_sums(sums, signs[t], q, p);
             EACH_VECTOR(v) total[v] +=
-                (a->vectors[v] + b->vectors[v]) + (c->vectors[v] + d->vectors[v]);
+                (p[0]->vectors[v] + p[1]->vectors[v]) + (p[2]->vectors[v] + p[3]->vectors[v]);
         }
         EACH_VECTOR(v) totals[t].vectors[v] = total[v];
     }
@@ -104,17 +112,23 @@ static void fold_totals(const panel *restrict totals, size_t draws, size_t colum
     }
 }
 
-static bool signed_sums(const fg_reals *table, const uint64_t *signs, size_t draws, fg_keep keep,
-                        double *out) {
+/* Lays out the `count` draws that are `chosen`, or the first ones, as `total_panel` takes them. */
+static void lay_out_by_word(const uint64_t *signs, size_t width, const uint32_t *chosen,
+                            size_t count, uint64_t *by_word) {
+    for (size_t first = 0; first < count; first += 8) /* Whole cache lines on both sides. */
+        for (size_t j = 0; j < width; j++)
+            for (size_t t = first; t < least(first + 8, count); t++)
+                by_word[j * count + t] = signs[(chosen ? chosen[t] : t) * width + j];
+}
+
+static bool all_signed_sums(const fg_reals *table, const uint64_t *signs, size_t draws,
+                            fg_keep keep, double *out) {
     size_t width = ceil_div(table->grid.lines, 64), m = table->grid.length;
     panel *totals = allocate_vectors(ceil_div((2 * PANEL_COLUMNS + width) * draws, VEC_WORDS));
     if (!totals) return false;
     panel *kept = totals + draws;
     uint64_t *by_word = (uint64_t *)(kept + draws);
-    for (size_t first = 0; first < draws; first += 8) /* Whole cache lines on both sides. */
-        for (size_t j = 0; j < width; j++)
-            for (size_t t = first; t < least(first + 8, draws); t++)
-                by_word[j * draws + t] = signs[t * width + j];
+    lay_out_by_word(signs, width, NULL, draws, by_word);
 
     for (size_t column = 0; column < m; column += PANEL_COLUMNS) {
         size_t columns = least(PANEL_COLUMNS, m - column);

@@ -1,0 +1,139 @@
+/* Hamming distances by byte shuffles, for signs by example. For AVX2, which has no vector popcount.
+ *
+ * Byte t of a vector holds four signs of draw t. Two functions' bits on the same four examples pick
+ * a table of 16 bytes, and one shuffle looks up both distances for every draw, one in each nibble.
+ */
+#pragma once
+#include "costs.h"
+#include "primitives.h"
+
+#ifdef LOOKUP_CYCLES
+enum {
+    MOST_LOOKUP_EXAMPLES = UINT16_MAX,
+    STEP_WORDS = 3,    /* Distances over this many words fit a byte. */
+    CHUNK_WORDS = 9,   /* The signs of this many words stay in the first cache. */
+    LOOKUP_ROWS = 240, /* This many functions share one copy of those signs. */
+    HELD_VECTORS = 4,  /* Vectors of draws whose sums stay in registers. */
+};
+
+typedef struct {
+    vec tables[256];
+    /* Word j gives 16 groups of four examples: the low nibbles of its bytes, then the high ones. */
+    vec signs[16 * CHUNK_WORDS][HELD_VECTORS];
+    /* Distances for each function and vector: those of its even draws, and of its odd ones. */
+    vec16 totals[LOOKUP_ROWS][HELD_VECTORS][2];
+} lookup_scratch;
+
+static void spread_signs(lookup_scratch *s, const uint64_t *signs, size_t n, size_t draws,
+                         size_t word, size_t words, size_t draw, size_t vectors) {
+    size_t stride = 8 * ceil_div(draws, 64);
+    for (size_t group = 0; group < 3 * ceil_div(16 * words, 3); group++) {
+        size_t first = 64 * (word + group / 16) + 8 * (group % 8) + 4 * (group / 8 % 2);
+        for (size_t v = 0; v < vectors; v++) {
+            vec8 nibbles = {0};
+            UNROLLED for (size_t i = 4; i--;) {
+                uint32_t bits = 0;
+                if (first + i < n)
+                    memcpy(&bits, (const char *)signs + (first + i) * stride + draw / 8 + 4 * v, 4);
+                nibbles += nibbles - (vec8)bytes_of_bits(bits);
+            }
+            s->signs[group][v] = (vec)nibbles;
+        }
+    }
+}
+
+/* Adds the distances of rows `a` and `b`, over at most STEP_WORDS words, to two rows of totals. */
+FG_INLINE void look_up_step(const vec *tables, const uint64_t *a, const uint64_t *b, size_t words,
+                            vec (*signs)[HELD_VECTORS], int vectors, bool is_first,
+                            vec16 (*totals)[HELD_VECTORS][2]) {
+    const uint64_t low = 0x0F0F0F0F0F0F0F0F;
+    uint64_t picks[STEP_WORDS][2] = {{0}};
+    for (size_t j = 0; j < words; j++) {
+        picks[j][0] = (a[j] & low) | (b[j] & low) << 4;
+        picks[j][1] = (a[j] >> 4 & low) | (b[j] & ~low);
+    }
+    /* Three look-ups fit a nibble. Their sums overflow a byte, but the sums of the same bytes
+     * shifted by a nibble tell what was carried. */
+    vec8 plain[HELD_VECTORS] = {{0}}, shifted[HELD_VECTORS] = {{0}};
+    const uint8_t *pick = (const uint8_t *)picks;
+    for (size_t group = 0; group < 16 * words; group += 3) {
+        vec x = tables[pick[group]], y = tables[pick[group + 1]], z = tables[pick[group + 2]];
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            vec8 sum = shuffle_bytes(x, signs[group][v]) + shuffle_bytes(y, signs[group + 1][v]) +
+                       shuffle_bytes(z, signs[group + 2][v]);
+            plain[v] += sum, shifted[v] += (vec8)((vec16)sum >> 4);
+        }
+    }
+    UNROLLED for (int v = 0; v < vectors; v++) {
+        vec16 sums[4] = {(vec16)plain[v], (vec16)shifted[v], (vec16)plain[v] >> 8,
+                         (vec16)shifted[v] >> 8};
+        UNROLLED for (int k = 3; k--;) sums[k] = (sums[k] - (sums[k + 1] << 4)) & 0xFF;
+        UNROLLED for (int k = 0; k < 4; k++)
+            totals[k % 2][v][k / 2] = is_first ? sums[k] : totals[k % 2][v][k / 2] + sums[k];
+    }
+}
+
+FG_INLINE void look_up_chunk(lookup_scratch *s, const fg_bit_rows *rows, size_t word, size_t words,
+                             int vectors) {
+    for (size_t f = 0; f < rows->count; f += 2) {
+        const uint64_t *a = rows->start + f * rows->stride + word;
+        const uint64_t *b = f + 1 < rows->count ? a + rows->stride : a;
+        for (size_t j = 0; j < words; j += STEP_WORDS)
+            look_up_step(s->tables, a + j, b + j, least(STEP_WORDS, words - j), s->signs + 16 * j,
+                         vectors, word + j == 0, s->totals + f);
+    }
+}
+
+static void write_totals(lookup_scratch *s, size_t rows, size_t count, fg_keep keep, bool is_first,
+                         uint64_t *out, size_t stride) {
+    if (keep == FG_BEST) {
+        uint16_t *restrict best = (uint16_t *)s->totals;
+        for (size_t f = 1; f < rows; f++) {
+            const uint16_t *restrict row = (uint16_t *)s->totals[f];
+            for (size_t k = 0; k < HELD_VECTORS * VEC_BYTES; k++)
+                best[k] = row[k] < best[k] ? row[k] : best[k];
+        }
+        rows = 1;
+    }
+    for (size_t f = 0; f < rows; f++, out += stride)
+        for (size_t t = 0; t < count; t++) {
+            uint64_t distance = s->totals[f][t / VEC_BYTES][t % 2][t % VEC_BYTES / 2];
+            out[t] = keep == FG_EVERY || is_first ? distance : least(out[t], distance);
+        }
+}
+
+static bool lookup_distances(const fg_bit_rows *functions, const uint64_t *signs, size_t draws,
+                             fg_keep keep, uint64_t *out) {
+    lookup_scratch *s = fg_allocate(sizeof *s);
+    if (!s) return false;
+    vec8 to_nibble[16];
+    for (int k = 0; k < 16; k++)
+        for (int x = 0; x < VEC_BYTES; x++) to_nibble[k][x] = word_popcount(k ^ x % 16);
+    for (int k = 0; k < 256; k++)
+        s->tables[k] = (vec)to_nibble[k % 16] | (vec)to_nibble[k / 16] << 4;
+
+    size_t n = functions->bits, width = ceil_div(n, 64);
+    for (size_t first = 0; first < functions->count; first += LOOKUP_ROWS) {
+        fg_bit_rows rows = {functions->start + first * functions->stride,
+                            least(LOOKUP_ROWS, functions->count - first), n, functions->stride};
+        for (size_t draw = 0; draw < draws; draw += HELD_VECTORS * VEC_BYTES) {
+            size_t count = least(HELD_VECTORS * VEC_BYTES, draws - draw);
+            size_t vectors = ceil_div(count, VEC_BYTES);
+            for (size_t word = 0; word < width; word += CHUNK_WORDS) {
+                size_t words = least(CHUNK_WORDS, width - word);
+                spread_signs(s, signs, n, draws, word, words, draw, vectors);
+                switch (vectors) {
+                case 1: look_up_chunk(s, &rows, word, words, 1); break;
+                case 2: look_up_chunk(s, &rows, word, words, 2); break;
+                case 3: look_up_chunk(s, &rows, word, words, 3); break;
+                default: look_up_chunk(s, &rows, word, words, 4);
+                }
+            }
+            write_totals(s, rows.count, count, keep, !first,
+                         out + (keep == FG_EVERY ? first * draws : 0) + draw, draws);
+        }
+    }
+    fg_release(s);
+    return true;
+}
+#endif
