@@ -17,12 +17,12 @@ _process_counts: list[tuple[Any, int]] = []
 
 
 def _forget_other_threads() -> None:
-    global _lock
-    _lock = threading.RLock()
     _holders[:] = [holder for holder in _holders if holder == threading.get_ident()]
+    _lock.release()
 
 
-at_fork(after_in_child=_forget_other_threads)
+# A fork waits for the lock, so that the child finds threadpoolctl's own locks free too.
+at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_forget_other_threads)
 
 
 def _is_per_thread(library: Any) -> bool:
@@ -32,10 +32,10 @@ def _is_per_thread(library: Any) -> bool:
     )
 
 
-def _set(controller: Any, library: Any, count: int) -> None:
+def _set(library: Any, count: int) -> None:
     # Once a thread sets OpenBLAS's count, threadpoolctl ignores all others until that thread leaves
     # a `limit` block. This block selects no library, so leaving it changes no count.
-    with controller.select(user_api=[]).limit():
+    with library.parent.select(user_api=[]).limit():
         library.set_num_threads(count)
 
 
@@ -44,20 +44,20 @@ def one_thread() -> Iterator[None]:
     """Hold the libraries that are loaded now to one thread. Blocks may nest, and overlap."""
     from threadpoolctl import get_cached_controller
 
-    controller, me = get_cached_controller(), threading.get_ident()
+    me = threading.get_ident()
     own_counts: list[tuple[Any, int]] = []
     _holders.append(me)
     try:
         with _lock:
-            for library in controller.lib_controllers:
+            for library in get_cached_controller().lib_controllers:
                 if (count := library.get_num_threads() or 1) > 1:
                     saved = own_counts if _is_per_thread(library) else _process_counts
                     saved.append((library, count))
-                    _set(controller, library, 1)
+                    _set(library, 1)
         yield
     finally:
         with _lock:
             _holders.remove(me)
             for saved in [own_counts] if _holders else [own_counts, _process_counts]:
                 while saved:
-                    _set(controller, *saved.pop())
+                    _set(*saved.pop())
