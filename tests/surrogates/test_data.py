@@ -242,6 +242,13 @@ def test_predictions_are_not_paired_by_position_against_their_index():
         risk_of(pd.Series([1, 0], ["a", "b"]), frame, [0, 1])
 
 
+def test_a_list_of_large_numbers_reaches_the_learner_as_floats():
+    def learner(X, y, rng):
+        return lambda queries: np.isfinite(queries).all(axis=1)  # Refuses objects.
+
+    assert decompose(learner, Population([[1e20, 2]], [True]), KeepRows(0), 1, 1).risk.value == 0
+
+
 def test_huge_integers_stay_distinct():
     for labels in (2**60 + np.arange(2), [2**63 + 1, -1], [2**70, 2**70 + 1]):
         assert risk_of([int(labels[0]) + 1] * 2, [0, 1], labels) == 1 - (labels[1] > 0) / 2

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from fastgen._util.arguments import shown
+from fastgen._util.display import confidence
 from fastgen.plot._axes import BLUE, GREEN, GREY, RED, Axes, axes, plain_text
 from fastgen.surrogates import Decomposition
 
@@ -27,6 +28,10 @@ def trade_off(results: Decomposition | Iterable[Decomposition], ax: Axes | None 
     results : Comparison, Decomposition or a list of them
         What `decompose` returned.
     ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
 
     Examples
     --------
@@ -72,8 +77,8 @@ def trade_off(results: Decomposition | Iterable[Decomposition], ax: Axes | None 
     ax.xaxis.grid(False)  # Its lines would pass for intervals.
     ax.set_xlabel("surrogate $Q$")
     kind = "rigorous" if all(each.risk.rigorous for each in listed) else "approximate"
-    confidence = 100 * (1 - max(each.risk.delta for each in listed))
-    ax.set_ylabel(plain_text(f"mean, with {kind} {confidence:.10g}% interval"))
+    level_text = confidence(max(each.risk.delta for each in listed))
+    ax.set_ylabel(plain_text(f"mean, with {kind} {level_text} interval"))
     ax.legend(
         handles=[*lines, level], loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False
     )

@@ -47,6 +47,15 @@ def as_cells(name: str, value: Any) -> NDArray[Any]:
         return np.fromiter(value, object, len(value))
 
 
+def _as_numbers(objects: NDArray[Any]) -> NDArray[Any]:
+    """An array of objects as plain numbers, if that changes no value."""
+    items = objects.ravel().tolist()
+    if not all(issubclass(kind, numbers.Real | np.bool_) for kind in set(map(type, items))):
+        return objects
+    converted = np.array(items)
+    return converted.reshape(objects.shape) if converted.tolist() == items else objects
+
+
 def as_features(name: str, value: Any) -> Any:
     """A copy of `value` from which rows can be taken."""
     if is_sparse(value):
@@ -61,7 +70,8 @@ def as_features(name: str, value: Any) -> Any:
             f"{name} must be an array, list, sparse matrix or data frame with a row for each "
             f"example, got {type(value).__name__}"
         )
-    return features.copy()
+    is_boxed = features.dtype.kind == "O" and isinstance(value, list | tuple)
+    return _as_numbers(features) if is_boxed else features.copy()
 
 
 def protected(features: Any) -> Any:
@@ -120,15 +130,12 @@ def as_labels(name: str, value: Any) -> Labels:
         _refuse_missing(name, np.ma.getmaskarray(labels))
     if labels.dtype.kind in "OT":
         items = labels.ravel().tolist()
-        kinds = set(map(type, items))
-        if all(issubclass(kind, str) for kind in kinds):
+        if all(issubclass(kind, str) for kind in set(map(type, items))):
             is_short = max(map(len, items), default=0) <= _LONGEST_PADDED
             return np.array(items, str if is_short else object).reshape(labels.shape)
         _refuse_missing(name, np.reshape([is_missing(item) for item in items], labels.shape))
-        if all(issubclass(kind, numbers.Real | np.bool_) for kind in kinds):
-            converted = np.array(items)
-            return converted.reshape(labels.shape) if converted.tolist() == items else labels
-    elif labels.dtype.kind in "fcmM":
+        return _as_numbers(labels)
+    if labels.dtype.kind in "fcmM":
         _refuse_missing(name, np.isnan(labels))
     return labels
 
