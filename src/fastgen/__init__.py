@@ -1,7 +1,8 @@
 """Generalization bounds, and the exact quantities they bound.
 
-`hypercube` and `surrogates` implement "In Defense of Uniform Convergence" (Negrea, Dziugaite and
-Roy, arXiv 1912.04265v1). `concentration`, `rademacher` and `certify` give error bars.
+`hypercube`, `regression` and `surrogates` implement "In Defense of Uniform Convergence" (Negrea,
+Dziugaite and Roy, arXiv 1912.04265v1). `concentration`, `rademacher` and `certify` give error bars.
+`compare`, `gate` and `race` say which model is better, and `read_results` reads their scores.
 """
 
 from importlib import import_module
@@ -11,11 +12,23 @@ from fastgen._native.backend import backend
 from fastgen._util import stored
 
 if TYPE_CHECKING:
-    from fastgen import concentration, hypercube, rademacher, surrogates
+    from fastgen import concentration, hypercube, rademacher, regression, surrogates
     from fastgen._bitmatrix import BitMatrix
     from fastgen._config import get_include, show_config
     from fastgen._estimate import Estimate
-    from fastgen._evaluation import Certificate, certify
+    from fastgen._evaluation import (
+        Certificate,
+        Gate,
+        Leaderboard,
+        Plan,
+        Race,
+        Results,
+        certify,
+        compare,
+        gate,
+        race,
+    )
+    from fastgen._evaluation.readers import read_results
     from fastgen.surrogates import decompose
 
 __version__ = "0.1.0"
@@ -24,13 +37,23 @@ __all__ = [
     "BitMatrix",
     "Certificate",
     "Estimate",
+    "Gate",
+    "Leaderboard",
+    "Plan",
+    "Race",
+    "Results",
     "backend",
     "certify",
+    "compare",
     "concentration",
     "decompose",
+    "gate",
     "get_include",
     "hypercube",
+    "race",
     "rademacher",
+    "read_results",
+    "regression",
     "show_config",
     "surrogates",
 ]
