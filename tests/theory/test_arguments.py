@@ -9,6 +9,7 @@ from fastgen.hypercube import (
     antipodal_pair_probability,
     bounds,
     expected_risks,
+    glivenko_cantelli,
     smallest_k,
     vc_dimension,
 )
@@ -109,3 +110,10 @@ def test_smallest_k_does_not_scan_a_huge_cube():
 def test_bad_input(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("trials", [0, 5])
+def test_a_convergence_table_names_what_it_assumes(trials):
+    printed = " ".join(str(glivenko_cantelli([2, 3], 5, 1, trials, rng=0)).split())
+    assert "not the paper's, and assume independent points, uniform on the cube" in printed
+    assert ("Rigorous at 95% confidence" in printed) == bool(trials)
