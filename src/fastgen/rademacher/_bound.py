@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fastgen._estimate import mean_and_error
 from fastgen._util.arguments import choice, failure_probability, flag, real, value_range, whole
 from fastgen._util.display import Result, Section, assumptions, outward, plain
 from fastgen._util.parallel import Workers
@@ -152,7 +151,7 @@ def bound(
         raise ValueError("with lipschitz=, F needs a value_range to bound the Monte Carlo error")
     else:
         suprema = search.sample(draws, seed, workers, progress)
-        rad = max(mean_and_error(suprema)[0], 0.0) / n * search.unit
+        rad = max(float(suprema.sum()) / draws, 0.0) / n * search.unit
         ratio = slope * (search.spread / math.sqrt(n) * search.unit) / width * 2
         noise = (1.0 if lipschitz is None else ratio * ratio) / draws
 

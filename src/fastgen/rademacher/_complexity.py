@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastgen._estimate import Estimate, estimate_mean, mean_and_error
+from fastgen._estimate import Estimate, estimate_mean
 from fastgen._util.arguments import failure_probability, flag, real, whole
 from fastgen._util.arrays import Floats
 from fastgen._util.parallel import Workers
@@ -82,13 +82,13 @@ def estimate(
         return _estimate_from_below(search, suprema, unit, delta)
     if search.spread is None:
         return estimate_mean(suprema * unit, None, delta)
-    mean, error = mean_and_error(suprema)
-    radius = subgaussian_radius(search.spread / math.sqrt(draws), math.log(2) - math.log(delta))
+    mean = float(suprema.sum()) / draws
+    radius = subgaussian_radius(search.spread, (math.log(2) - math.log(delta)) / draws)
     # Rad is never negative, so raising any of these to 0 only brings it nearer the truth.
     value, low, high = (max(end, 0.0) * unit for end in (mean, mean - radius, mean + radius))
     if radius and search.unit:  # Round outward where a product underflows or overflows.
         low, high = min(max(low - math.ulp(0), 0.0), sys.float_info.max), high + math.ulp(0)
-    error = error * unit if draws > 1 else math.inf
+    error = float(suprema.std(ddof=1)) / math.sqrt(draws) * unit if draws > 1 else math.inf
     assumes = "; ".join(filter(None, [_THIS_SAMPLE, search.assumes]))
     return Estimate(value, error, low, high, delta, draws, True, assumes)
 

@@ -16,14 +16,12 @@ from fastgen._util.arrays import Floats
 from fastgen._util.estimators import Estimator
 from fastgen._util.parallel import Workers, map_tasks
 from fastgen._util.trials import run_trials
-from fastgen.rademacher._search import ROUNDING, Job, Search
+from fastgen.rademacher._search import ROUNDING, Job, Search, unit_for
 from fastgen.rademacher._signs import Batch, RandomBatch, as_floats, by_draw
 
 _BATCH_SIGNS = 1 << 20
 _MOST_DRAWS = 256
 _SECONDS_PER_SIGN = 2e-8
-# Suprema are counted in this unit, so that a batch of them has a finite sum.
-_UNIT = 2.0 * _MOST_DRAWS
 # Beyond this, a float sum of √n values keeps fewer than three digits of their differences.
 _FARTHEST_IN_WIDTHS = 2.0**42
 
@@ -145,9 +143,9 @@ def _centred_suprema(
     signs = as_floats(by_draw(batch), batch.n)
     if absolute:
         mirrored = _checked_suprema(functions, -signs, limits)
-        return np.maximum(mirrored, _checked_suprema(functions, signs, limits)) / _UNIT
+        return np.maximum(mirrored, _checked_suprema(functions, signs, limits))
     shift = 0.0 if limits is None else signs.sum(axis=1) * (limits[0] / 2 + limits[1] / 2)
-    return _checked_suprema(functions, signs, limits) / _UNIT - shift / _UNIT
+    return _checked_suprema(functions, signs, limits) - shift
 
 
 class CustomSearch(Search):
@@ -156,7 +154,7 @@ class CustomSearch(Search):
     jobs_per_batch = 1
     seconds_per_draw = 0.0
     ordered_batch = _MOST_DRAWS
-    unit = _UNIT
+    unit = 2.0 * _MOST_DRAWS  # With no range to go by, this keeps the sum of a batch finite.
     assumes = "F.supremum is the true supremum"
 
     def __init__(self, functions: FunctionClass, absolute: bool) -> None:
@@ -180,14 +178,15 @@ class CustomSearch(Search):
                 "would hide its width; subtract a constant from every function, which leaves Rad "
                 "as it is"
             )
-        self.spread = reach / _UNIT * math.sqrt(self.n)
+        self.unit = unit_for(reach)
+        self.spread = reach / self.unit * math.sqrt(self.n)
         self.assumes = f"{CustomSearch.assumes}, over values in [{low}, {high}]"
 
     def jobs(self, batch: Batch) -> Iterator[Job]:
         yield partial(_centred_suprema, self._functions, batch, self._limits, self.is_symmetric)
 
     def combine(self, results: Iterator[Any]) -> Floats:
-        suprema: Floats = next(results)
+        suprema: Floats = next(results) / self.unit
         return suprema
 
     def _run(
@@ -224,4 +223,4 @@ class FittedSearch(CustomSearch):
 
     def _one_draw(self, seed: bytes, number: int, _checkpoint: object) -> float:
         (job,) = self.jobs(RandomBatch(self.n, 1, seed, number))
-        return float(job()[0])
+        return float(job()[0]) / self.unit
