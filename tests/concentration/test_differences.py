@@ -4,10 +4,10 @@ from fractions import Fraction
 import interval_oracles as oracles
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 from fastgen.concentration import _pairs
-from fastgen.concentration._counts import critical_wins, paired_low
+from fastgen.concentration._counts import count_ends, critical_wins, paired_low
 from fastgen.concentration._means import Sampling
 from fastgen.concentration._pairs import difference_ends, pair_wins
 
@@ -60,6 +60,19 @@ def test_critical_wins_by_exact_fractions(alpha):
 
     totals = [*range(200), 1000, 3, 150, 150]
     assert critical_wins(totals, -math.log(alpha)).tolist() == [least(t) for t in totals]
+
+
+@pytest.mark.parametrize("repeats", [1, 50])
+def test_ends_of_many_counts(repeats):
+    n, ones = 40, np.tile([1, 39, 13, 20], repeats)
+    low, high = count_ends(ones, n, 5.0)
+    np.testing.assert_allclose(stats.binom.sf(ones - 1, n, low), math.exp(-5))
+    np.testing.assert_allclose(stats.binom.cdf(ones, n, high), math.exp(-5))
+    low, high = count_ends(ones, n, 5.0, stratified=True)
+    assert ((low < ones / n) & (ones / n < high)).all()
+    for p in (low, high):
+        entropy = special.rel_entr(ones, n * p) + special.rel_entr(n - ones, n - n * p)
+        np.testing.assert_allclose(entropy, 5)
 
 
 def test_coverage_of_a_difference_by_enumeration():

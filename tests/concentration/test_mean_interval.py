@@ -145,6 +145,30 @@ def test_coverage_by_enumeration(support, n, delta):
         assert (chances * misses).sum(axis=1).max() <= delta / 2 + 1e-9
 
 
+def test_coverage_of_the_mean_over_examples_by_enumeration():
+    # A group is one example of value 0.9, or five of value 0.1.
+    n, chances = 20, np.linspace(0, 1, 201)[:, None]
+    large = np.arange(n) < np.arange(n + 1)[:, None]
+    found = [ends(np.where(k, 0.1, 0.9), 0.1, Sampling(np.where(k, 1, 0.2))) for k in large]
+    _, low, high = np.hstack(found)
+    means = (0.5 * chances + 0.9 * (1 - chances)) / (1 + 4 * chances)
+    for misses in (means < low, means > high):
+        assert (stats.binom.pmf(np.arange(n + 1), n, chances) * misses).sum(axis=1).max() <= 0.1
+
+
+@pytest.mark.parametrize("is_macro", [False, True])
+def test_coverage_of_strata_by_enumeration(is_macro):
+    sizes, counts = (4, 12), np.array(list(np.ndindex(5, 13)))
+    table = np.vstack([np.arange(size)[:, None] < counts[:, i] for i, size in enumerate(sizes)])
+    weights = np.repeat([2, 2 / 3], sizes) if is_macro else None
+    _, low, high = ends(table, 0.1, Sampling(None, weights, True))
+    rates = np.array(list(np.ndindex(41, 41))) / 40
+    chances = stats.binom.pmf(counts, sizes, rates[:, None]).prod(axis=2)
+    means = (rates @ ([0.5, 0.5] if is_macro else [0.25, 0.75]))[:, None]
+    for misses in (means < low, means > high):
+        assert 0 < (chances * misses).sum(axis=1).max() <= 0.1
+
+
 @pytest.mark.parametrize("law", LAWS)
 @pytest.mark.parametrize("n", [20, 20_000])
 def test_scales_mirrors_and_row_order_change_nothing(law, n):
@@ -197,6 +221,8 @@ def test_layouts_containers_and_threads_agree(n):
     columns = {str(j): column for j, column in enumerate(table.T)}
     for given in (table, np.asfortranarray(table), table.astype(">f8"), table[::-1], columns):
         np.testing.assert_allclose([*mean_interval(given, 0, 1, workers=2)], expected, rtol=1e-7)
+    narrow = mean_interval(table[1:, :3].copy(), 0, 1)
+    np.testing.assert_allclose([*narrow], [*mean_interval(table[1:, :3], 0, 1)], rtol=1e-7)
 
 
 @pytest.mark.parametrize("kind", [list, np.array, pd.Series, pl.Series, pa.array])

@@ -180,7 +180,7 @@ def column_ends(
     unsettled = m
     if weights is None and not job.lists_all:
         run_kernel(job.from_moments, m, m * SECONDS_PER_COLUMN, workers)
-        unsettled = -(-np.count_nonzero(np.isnan(ends)) // 2)
+        unsettled = int(np.isnan(ends).any(axis=0).sum())
     if unsettled:
         seconds = unsettled * (SECONDS_PER_COLUMN + n * SECONDS_PER_LISTED_VALUE)
         chunk = max(1, _BLOCK_CELLS // (n + 400)) if job.lists_all else _NEIGHBOURS

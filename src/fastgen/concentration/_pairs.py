@@ -36,10 +36,12 @@ def difference_factors(sampling: Sampling) -> tuple[Floats | float, Floats | flo
 def _unit_rows(scores: Floats, low: float, high: float, factors: Floats | float) -> Floats:
     """A row for each column, scaled to [0, 1] and multiplied by `factors`."""
     rows = np.empty(scores.shape[::-1])
-    step = max(1, (1 << 16) // scores.shape[1], 64)
+    step = max((1 << 17) // scores.shape[1], 64)
     for start in range(0, len(scores), step):
         part = rows[:, start : start + step]
-        np.subtract(scores[start : start + step].T, low, out=part, dtype=np.float64)
+        part[:] = scores[start : start + step].T
+        if low:
+            part -= low
         if high - low != 1:
             part /= high - low
         if not isinstance(factors, float):

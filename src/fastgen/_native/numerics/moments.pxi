@@ -18,6 +18,8 @@ cdef extern from "power_sums.h" nogil:
         const char* cells
         Py_ssize_t stride
         Py_ssize_t depth
+        size_t ahead
+        size_t ahead_stride
         bint is_single
         bint seeks_mixed
         double least[4]
@@ -89,18 +91,14 @@ cdef void _widen(Moments* moments, double least, double greatest) noexcept nogil
         _shift_powers(moments.sums, (old.least - moments.least) / _span(moments))
 
 
-cdef void _add_run(
-    Moments** owners, const cython.floating* first, Py_ssize_t stride, Py_ssize_t depth
-) noexcept nogil:
+cdef void _add_run(Moments** owners, Run* run) noexcept nogil:
     """Add each of the neighbours' values to its owner. A NaN makes the sums NaN."""
-    cdef Run run
     cdef int j, k
-    run.cells, run.stride, run.depth = <const char*>first, stride, depth
-    run.is_single, run.seeks_mixed = cython.floating is float, False
+    run.seeks_mixed = False
     if HAS_AVX2:
-        fg_four_extremes(&run)
+        fg_four_extremes(run)
     else:
-        fg_two_extremes(&run)
+        fg_two_extremes(run)
     for j in range(1, WIDTH if owners[0] == owners[WIDTH - 1] else 0):
         run.least[0] = min(run.least[0], run.least[j])
         run.greatest[0] = max(run.greatest[0], run.greatest[j])
@@ -112,13 +110,13 @@ cdef void _add_run(
         run.scale[j] = 1 / _span(owners[j])
         run.seeks_mixed |= not owners[j].mixed
     if HAS_AVX2:
-        fg_four_sums(&run)
+        fg_four_sums(run)
     else:
-        fg_two_sums(&run)
+        fg_two_sums(run)
     for j in range(WIDTH):
         if run.sums[0][j] != 0:
             owners[j].mixed = 1
-        owners[j].sums[0] += depth
+        owners[j].sums[0] += run.depth
         for k in range(1, ORDER + 1):
             owners[j].sums[k] += run.sums[k][j]
 
@@ -133,15 +131,19 @@ cdef inline Moments _no_moments(double value) noexcept nogil:
 
 cdef void _add_column(Moments* moments, const cython.floating* values, Py_ssize_t n) noexcept nogil:
     cdef Moments* owners[WIDTH]
-    cdef Py_ssize_t depth, j
+    cdef Run run
+    cdef Py_ssize_t j
     cdef double u, power
     cdef int k
     for j in range(WIDTH):
         owners[j] = moments
+    run.is_single = cython.floating is float
+    run.stride = run.ahead_stride = WIDTH * sizeof(cython.floating)
     while n >= WIDTH:
-        depth = min(<Py_ssize_t>(2 * DEPTH), n // WIDTH)
-        _add_run(owners, values, WIDTH * sizeof(cython.floating), depth)
-        values, n = values + depth * WIDTH, n - depth * WIDTH
+        run.cells, run.depth = <const char*>values, min(<Py_ssize_t>(2 * DEPTH), n // WIDTH)
+        values, n = values + run.depth * WIDTH, n - run.depth * WIDTH
+        run.ahead = <size_t>values
+        _add_run(owners, &run)
     for j in range(n):
         _widen(moments, values[j], values[j])
     for j in range(n):
@@ -164,12 +166,16 @@ def fill_moments(const cython.floating[:, :] block, double[:, ::1] moments):
     Its columns are contiguous, or its rows are and there are at least 4 columns.
     """
     cdef Py_ssize_t n = block.shape[0], m = block.shape[1], size = sizeof(cython.floating)
-    cdef Py_ssize_t top = 0, depth, left, j, group
+    cdef Py_ssize_t top = 0, left, j, group
     cdef Moments* columns = _as_moments(moments, m)
     cdef Moments* owners[WIDTH]
     cdef Moments spare = _no_moments(INFINITY)
     spare.least, spare.mixed = -INFINITY, 1
     cdef bint by_column = block.strides[0] == size or n == 1
+    cdef bint is_dense = block.strides[0] == m * size
+    cdef Run run
+    run.is_single, run.stride = cython.floating is float, block.strides[0]
+    run.ahead_stride = WIDTH * size if is_dense else run.stride
     if n == 0 or not (by_column or (block.strides[1] == size and m >= WIDTH)):
         raise ValueError("the block must have contiguous columns, or contiguous rows of 4 or more")
     with nogil:
@@ -178,14 +184,18 @@ def fill_moments(const cython.floating[:, :] block, double[:, ::1] moments):
             if by_column:
                 _add_column(columns + j, &block[0, j], n)
         while top < n and not by_column:
-            depth = min(<Py_ssize_t>DEPTH, n - top)
+            run.depth = min(<Py_ssize_t>(DEPTH if m < DEPTH else DEPTH // 2), n - top)
             for group in range((m + WIDTH - 1) // WIDTH):
                 # The last group overlaps the one before, and drops the columns that they share.
                 left = min(group * WIDTH, m - WIDTH)
                 for j in range(WIDTH):
                     owners[j] = columns + left + j if left + j >= group * WIDTH else &spare
-                _add_run(owners, &block[top, left], block.strides[0], depth)
-            top += DEPTH
+                run.cells = <const char*>&block[top, left]
+                # The next rows are fetched in the order of memory, if they lie back to back.
+                run.ahead = <size_t>&block[top, 0] + run.depth * run.stride
+                run.ahead += left * size * (run.depth if is_dense else 1)
+                _add_run(owners, &run)
+            top += run.depth
 
 
 def merge_moments(double[:, ::1] moments, const double[:, ::1] parts):

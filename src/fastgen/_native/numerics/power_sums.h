@@ -15,6 +15,8 @@
 typedef struct {
     const char *cells;
     ptrdiff_t stride, depth;
+    /* The addresses to fetch from memory while this run is summed, for the runs to come. */
+    size_t ahead, ahead_stride;
     int is_single, seeks_mixed;
     /* Found by `extremes`; then set by the caller for `sums`. */
     double least[4], greatest[4], scale[4];
@@ -22,41 +24,41 @@ typedef struct {
     double sums[7][4];
 } fg_run;
 
-/* While one run is summed, the next is fetched from memory. */
-#define FG_RUN_LOOPS(target, vector, lanes)                                            \
-    target static void vector##_extremes(fg_run *run) {                                \
-        for (int j = 0; j < 4; j += lanes) {                                           \
-            const char *cells = run->cells;                                            \
-            vector low = (vector){0} + FG_INFINITY, high = -low;                       \
-            for (ptrdiff_t i = run->depth; i--; cells += run->stride) {               \
-                vector x = run->is_single ? vector##_read((const float *)cells + j)    \
-                                          : vector##_read((const double *)cells + j);  \
-                low = vector##_min(x, low), high = vector##_max(x, high);              \
-            }                                                                          \
-            memcpy(run->least + j, &low, sizeof low);                                  \
-            memcpy(run->greatest + j, &high, sizeof high);                             \
-        }                                                                              \
-    }                                                                                  \
-    target static void vector##_sums(fg_run *run) {                                    \
-        for (int j = 0; j < 4; j += lanes) {                                           \
-            const char *cells = run->cells;                                            \
-            const size_t ahead = run->stride * run->depth;                             \
-            const vector least = vector##_read(run->least + j);                        \
-            const vector greatest = vector##_read(run->greatest + j);                  \
-            const vector scale = vector##_read(run->scale + j);                        \
-            vector s0 = {0}, s1 = s0, s2 = s0, s3 = s0, s4 = s0, s5 = s0, s6 = s0;     \
-            for (ptrdiff_t i = run->depth; i--; cells += run->stride) {               \
-                fg_prefetch((const char *)((size_t)cells + ahead));                    \
-                vector x = run->is_single ? vector##_read((const float *)cells + j)    \
-                                          : vector##_read((const double *)cells + j);  \
-                vector u = (x - least) * scale, square = u * u, cube = square * u;     \
-                if (run->seeks_mixed) s0 += u * ((greatest - x) * scale);              \
-                s1 += u, s2 += square, s3 += cube;                                     \
-                s4 += square * square, s5 += square * cube, s6 += cube * cube;         \
-            }                                                                          \
-            const vector sums[7] = {s0, s1, s2, s3, s4, s5, s6};                       \
-            for (int k = 0; k < 7; k++) memcpy(run->sums[k] + j, sums + k, sizeof s0); \
-        }                                                                              \
+#define FG_RUN_LOOPS(target, vector, lanes)                                                        \
+    target static void vector##_extremes(fg_run *run) {                                            \
+        for (int j = 0; j < 4; j += lanes) {                                                       \
+            const char *cells = run->cells;                                                        \
+            vector low = (vector){0} + FG_INFINITY, high = -low;                                   \
+            for (ptrdiff_t i = run->depth; i--; cells += run->stride) {                            \
+                vector x = run->is_single ? vector##_read((const float *)cells + j)                \
+                                          : vector##_read((const double *)cells + j);              \
+                low = vector##_min(x, low), high = vector##_max(x, high);                          \
+            }                                                                                      \
+            memcpy(run->least + j, &low, sizeof low);                                              \
+            memcpy(run->greatest + j, &high, sizeof high);                                         \
+        }                                                                                          \
+    }                                                                                              \
+    target static void vector##_sums(fg_run *run) {                                                \
+        for (int j = 0; j < 4; j += lanes) {                                                       \
+            const char *cells = run->cells;                                                        \
+            size_t ahead = run->ahead;                                                             \
+            const vector least = vector##_read(run->least + j);                                    \
+            const vector greatest = vector##_read(run->greatest + j);                              \
+            const vector scale = vector##_read(run->scale + j);                                    \
+            vector s0 = {0}, s1 = s0, s2 = s0, s3 = s0, s4 = s0, s5 = s0, s6 = s0;                 \
+            for (ptrdiff_t i = run->depth; i--; cells += run->stride) {                            \
+                fg_prefetch((const char *)ahead);                                                  \
+                ahead += run->ahead_stride;                                                        \
+                vector x = run->is_single ? vector##_read((const float *)cells + j)                \
+                                          : vector##_read((const double *)cells + j);              \
+                vector u = (x - least) * scale, square = u * u, cube = square * u;                 \
+                if (run->seeks_mixed) s0 += u * ((greatest - x) * scale);                          \
+                s1 += u, s2 += square, s3 += cube;                                                 \
+                s4 += square * square, s5 += square * cube, s6 += cube * cube;                     \
+            }                                                                                      \
+            const vector sums[7] = {s0, s1, s2, s3, s4, s5, s6};                                   \
+            for (int k = 0; k < 7; k++) memcpy(run->sums[k] + j, sums + k, sizeof s0);             \
+        }                                                                                          \
     }
 
 typedef double fg_two FG_VECTOR(16);
