@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from fastgen.concentration import binomial_interval, binomial_sample_size, binomial_tail
+from fastgen.concentration._counts import in_chunks, seconds_per_count
 
 
 def tail(errors, n, p, step):
@@ -102,3 +103,16 @@ def test_sample_size_is_the_least():
 def test_bad_input(arguments, message):
     with pytest.raises(ValueError, match=message):
         binomial_interval(*arguments)
+
+
+def test_tails_of_huge_counts_return_to_python_between_few_elements():
+    # Each takes milliseconds, and Ctrl-C is seen only between two calls of the kernel.
+    sizes = []
+
+    def kernel(errors, out):
+        sizes.append(len(errors))
+        out[:] = errors
+
+    errors = np.arange(1000.0).reshape(10, 100)
+    assert np.array_equal(in_chunks(kernel, seconds_per_count(2.0**53), errors, workers=1), errors)
+    assert max(sizes) <= 10

@@ -138,7 +138,7 @@ def test_verdicts_meet_the_oracle(kind, bet):
 
 def test_tiles_threads_and_scale_change_nothing(monkeypatch):
     scores = scores_of("noisy", 200, 23, np.random.default_rng(2))
-    expected = pair_wins(scores, 0, 1, [3.0, 8.0])
+    expected = pair_wins(np.asfortranarray(scores), 0, 1, [3.0, 8.0])
     monkeypatch.setattr(_pairs, "_TILE_CELLS", 200 * 25)
     for scale in (1e-300, 1e300):
         found = pair_wins(scores * scale, 0, scale, [3.0, 8.0], workers=2)

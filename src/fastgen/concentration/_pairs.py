@@ -35,6 +35,8 @@ def difference_factors(sampling: Sampling) -> tuple[Floats | float, Floats | flo
 
 def _unit_rows(scores: Floats, low: float, high: float, factors: Floats | float) -> Floats:
     """A row for each column, scaled to [0, 1] and multiplied by `factors`."""
+    if (low, high) == (0, 1) and isinstance(factors, float) and scores.flags.f_contiguous:
+        return np.require(scores.T, np.float64, "A")
     rows = np.empty(scores.shape[::-1])
     step = max((1 << 17) // scores.shape[1], 64)
     for start in range(0, len(scores), step):
@@ -113,7 +115,7 @@ def _lower_end(
     top = max(1.0, float(summary.greatest[0]))
     unweighted = sampling._replace(weights=None)
     end = column_ends(table, summary, -1.0, top, level, unweighted, side="lower").low[0]
-    # The subtraction covers the rounding of the differences.
+    # The 2e-15 covers the rounding of the differences.
     return max(math.nextafter((float(end) - 2e-15) * scale * width, -math.inf), -width)
 
 

@@ -42,7 +42,7 @@ cdef void _set_bulk(Terms* terms, const Moments* bulk, Axis axis) noexcept nogil
     terms.centre = (bulk.least - axis.origin) / axis.unit + offset * (span / axis.unit)
     terms.span = span / fabs(axis.unit)
     terms.reach = max(offset, (bulk.greatest - bulk.least) / span - offset) * (1 + 1e-9)
-    terms.noise = (1e-13 + 4e-18 * count) * count * (offset + 1e-3)
+    terms.noise = (1e-12 + 1e-18 * count) * count * (offset + 1e-3)
     if bulk.least == bulk.greatest:
         terms.span = 0
 
