@@ -69,9 +69,8 @@ def _split(read: Callable[[slice], Floats], n: int, m: int, kept: int) -> tuple[
         block = read(slice(start, start + step))
         values = np.empty((m, listed.shape[1] + len(block)))
         np.concatenate([listed, block.T], axis=1, out=values)
-        # NumPy has vector code for one position at a time.
-        values.partition(kept)
-        values[:, kept:].partition(-kept)
+        # NumPy's partition is up to 30 times slower than its sort where most values are equal.
+        values.sort()
         merge_moments(bulks, block_moments(values[:, kept:-kept].T))
         listed = np.concatenate([values[:, :kept], values[:, -kept:]], axis=1)
     return bulks, listed.T
