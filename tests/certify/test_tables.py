@@ -106,7 +106,7 @@ def test_every_shape_around_the_kernels_blocks(order):
                 in_unit_range(table)
 
 
-@pytest.mark.parametrize("shape", [(10**6, 4), (40, 10**4)])
+@pytest.mark.parametrize("shape", [(10**6, 4), (4, 10**5)])
 @pytest.mark.parametrize("binary", [True, False])
 def test_very_many_rows_or_models(shape, binary):
     table = RNG.random(shape, np.float32)
