@@ -60,7 +60,7 @@ LONG_CALLS = {
 
 
 def seconds_to_stop(call):
-    """Processor time from the signal to the end of the call, which other processes do not add to."""
+    """Processor time from the signal to the end of the call, which a busy machine leaves alone."""
 
     def interrupt():
         sent.append(time.process_time())
