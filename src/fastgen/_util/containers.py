@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 
 # From here on, floats skip some whole numbers.
 LARGEST_EXACT = 2**53
+# pandas takes as long to make a Series as to copy this many numbers.
+_SHORT_COLUMN = 10_000
 _LISTS = (list, tuple)
 _SCALARS = (int, float, np.generic, str, bytes, type(None), Number)
 
@@ -69,6 +71,17 @@ def shared_index(name: str, parts: Iterable[tuple[Any, Any]]) -> Any:
     return indexed[0][1] if indexed else None
 
 
+def _pandas_columns(frame: Any) -> list[Any]:
+    """Series, except that short columns of plain numbers are arrays, taken a dtype at a time."""
+    columns: dict[int, Any] = {}
+    if len(frame) < _SHORT_COLUMN:
+        dtypes = frame.dtypes.tolist()
+        for dtype in filter(is_plain, set(dtypes)):
+            positions = [j for j, each in enumerate(dtypes) if is_plain(each) and each == dtype]
+            columns.update(zip(positions, frame.iloc[:, positions].to_numpy().T, strict=True))
+    return [columns[j] if j in columns else frame.iloc[:, j] for j in range(frame.shape[1])]
+
+
 def named_columns(data: Any) -> list[tuple[Any, Any]] | None:
     """(label, column) for each column of a frame, mapping or record array; None for the rest."""
     if isinstance(data, np.ndarray):
@@ -76,7 +89,9 @@ def named_columns(data: Any) -> list[tuple[Any, Any]] | None:
     if not (isinstance(data, Mapping) or is_frame(data)):
         return None
     # pandas and Arrow allow a label twice, which narwhals does not.
-    if hasattr(data, "items"):
+    if hasattr(data, "iloc"):
+        return list(zip(data.columns, _pandas_columns(data), strict=True))
+    if isinstance(data, Mapping):
         return list(data.items())
     if hasattr(data, "column_names"):
         return list(zip(data.column_names, data.columns, strict=True))

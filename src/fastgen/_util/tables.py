@@ -244,8 +244,7 @@ def _one_pandas_array(frame: Any) -> Block | None:
 
 
 def _from_columns(name: str, columns: list[tuple[Any, Any]], index: Any) -> InputTable:
-    if index is None:
-        index = shared_index(name, columns)
+    index = shared_index(name, columns) if index is None else index
     vectors = [as_array(name, column) for _, column in columns]
     shapes = {vector.shape for vector in vectors} or {(0,)}
     if len(shapes) > 1 or len(min(shapes)) != 1:
