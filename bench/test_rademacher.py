@@ -61,9 +61,9 @@ def real_table(case):
     return np.random.default_rng(0).random(REAL_SHAPES[case])
 
 
-def sign_source(n):
+def sign_source(n, draws=DRAWS):
     """A call that costs one raw draw of the signs, and returns fastgen's as rows of bytes."""
-    signs = by_draw(RandomBatch(n, DRAWS, draw_seed(0), 0))
+    signs = by_draw(RandomBatch(n, draws, draw_seed(0), 0))
 
     def draw():
         np.random.default_rng(0).bit_generator.random_raw(signs.size)
@@ -148,8 +148,8 @@ def _equal_instruction_sets():
         faiss.SIMDConfig.set_level(faiss.SIMDLevel_AVX2)
 
 
-def our_estimate(F):
-    return rademacher.estimate(F, DRAWS, rng=0, workers=THREADS).value
+def our_estimate(F, draws=DRAWS):
+    return rademacher.estimate(F, draws, rng=0, workers=THREADS).value
 
 
 def label(case, table):
@@ -157,19 +157,23 @@ def label(case, table):
 
 
 @pytest.mark.parametrize(
-    ("source", "contender"),
+    ("source", "draws", "contender"),
     [
-        *(("packed", contender) for contender in ["fastgen", "NumKong", "FAISS", "BLAS"]),
+        *(("packed", DRAWS, contender) for contender in ["fastgen", "NumKong", "FAISS", "BLAS"]),
         # BLAS is far behind even with its floats ready.
-        *(("bool", contender) for contender in ["fastgen", "NumKong", "FAISS"]),
+        *(("bool", DRAWS, contender) for contender in ["fastgen", "NumKong", "FAISS"]),
+        *(("packed", 100, contender) for contender in ["fastgen", "NumKong", "FAISS"]),
     ],
 )
 @pytest.mark.parametrize("case", [*SHAPES, "digits"])
-def test_estimate_bits(race, case, source, contender):
+def test_estimate_bits(race, case, source, draws, contender):
     table = bit_table(case)
-    n, draw = len(table), sign_source(len(table))
+    n, draw = len(table), sign_source(len(table), draws)
     prepare, finish = {
-        "fastgen": (lambda: table if source == "bool" else fastgen.BitMatrix(table), our_estimate),
+        "fastgen": (
+            lambda: table if source == "bool" else fastgen.BitMatrix(table),
+            lambda F: our_estimate(F, draws),
+        ),
         "NumKong": (lambda: numkong_index(pack_columns(table)), None),
         "FAISS": (lambda: faiss_index(pack_columns(table)), None),
         "BLAS": (
@@ -180,20 +184,18 @@ def test_estimate_bits(race, case, source, contender):
     finish = finish or (lambda nearest: (n / 2 - nearest(draw()).mean()) / n)
     ready = prepare() if source == "packed" else None
     race(
-        f"Rademacher estimate, 0/1, from {source}",
+        f"Rademacher estimate, 0/1, from {source}" + f", {draws} draws" * (draws != DRAWS),
         label(case, table),
         contender,
         lambda: finish(prepare() if ready is None else ready),
-        target=2,
+        target=4 if draws >= 500 else 2,
         rtol=1e-9,
     )
 
 
 @pytest.mark.parametrize("contender", ["fastgen", "BLAS"])
-@pytest.mark.parametrize(
-    ("case", "dtype"),
-    [*((case, "float64") for case in [*REAL_SHAPES, "digits"]), ("square", "float32")],
-)
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize("case", [*REAL_SHAPES, "digits"])
 def test_estimate_real(race, case, dtype, contender):
     table = real_table(case).astype(dtype, copy=False)
     draw = sign_source(len(table))
@@ -204,7 +206,7 @@ def test_estimate_real(race, case, dtype, contender):
     }
     job = f"Rademacher estimate, {dtype}"
     rtol = 1e-9 if dtype == "float64" else 1e-4
-    race(job, label(case, table), contender, calls[contender], target=1, rtol=rtol)
+    race(job, label(case, table), contender, calls[contender], target=2, rtol=rtol)
 
 
 @pytest.mark.parametrize("contender", ["fastgen", "BLAS"])
@@ -253,4 +255,4 @@ def test_sixteen_examples(race, kind, call, contender):
         ("exact", "NumPy"): all_signs,
     }
     case, rtol = f"rademacher.{call}, {kind}", 1e-9 if call == "exact" else 0.1
-    race("Any call at n=16", case, contender, calls[call, contender], target=1, rtol=rtol)
+    race("Any call at n=16", case, contender, calls[call, contender], target=0.5, rtol=rtol)

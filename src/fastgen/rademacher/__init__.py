@@ -6,6 +6,7 @@ a `KernelBall`, `Stumps`, a `FittedClassifier`, or any object that follows `Func
 
 Inside, `_classes.as_search` turns each class into a `_search.Search`, which cuts the work on a
 batch of signs (`_signs`) into jobs. `_complexity` and `_bound` only see the suprema that result.
+`_margin` needs no signs: it bounds Rad in closed form.
 """
 
 from fastgen.rademacher._bound import Bound, bound

@@ -33,7 +33,7 @@ def _weights(values: Any, features: InputTable, names: Any) -> Floats:
         )
     table = read_table("the weights", array.reshape(1, -1))
     table.require_range()
-    return table.block(slice(0, 1), slice(0, table.m))[0].astype(np.float64)
+    return np.array(table.block(slice(0, 1), slice(0, table.m))[0], np.float64)
 
 
 def read_rule(model: Any, intercept: Any, features: InputTable) -> LinearRule:

@@ -141,7 +141,7 @@ def _confidence_term(n: int, delta: float) -> float:
     """A union over two families of classes, each cut into `levels` by its expected Rad."""
     level = math.log(2) - math.log(delta)
     levels = math.ceil(math.sqrt(2 * n * (level + math.log(n) / 2)))
-    return 1 / levels + subgaussian_radius(1 / math.sqrt(n), level + math.log(levels))
+    return 1 / levels + float(subgaussian_radius(1 / math.sqrt(n), level + math.log(levels)))
 
 
 def margin_bound(

@@ -19,6 +19,8 @@ from fastgen.rademacher._signs import SPAN, Batch, OrderedBatch, as_floats, by_d
 _SECONDS_PER_CELL = 1.2e-11
 _JOB_CELLS = 1 << 19
 _CACHED_CELLS = 1 << 19
+# The columns of a frame up to this size are stacked once, and not again for each batch of signs.
+_STACKED_CELLS = 1 << 22
 # Each job draws its signs anew, at the cost of about three columns.
 _LEAST_RUN = 64
 # Within one span, a job sums in full only the few columns of its run that could be best.
@@ -29,7 +31,9 @@ _LEAST_ORDERED_BATCH = 256
 _SECONDS_PER_ORDERED_COLUMN = 5e-11
 
 
-def fold_rows(table: InputTable, fold: Callable[[slice, Block], None], threads: int | None) -> None:
+def _fold_rows(
+    table: InputTable, fold: Callable[[slice, Block], None], threads: int | None
+) -> None:
     """Call `fold(rows, block)` on cache-sized blocks. Each row's come in order, from one thread."""
     bands: dict[int, list[tuple[slice, slice]]] = {}
     for tile in table.tiles(_CACHED_CELLS):
@@ -46,7 +50,7 @@ def fold_rows(table: InputTable, fold: Callable[[slice, Block], None], threads: 
 def row_extremes(table: InputTable, threads: int | None) -> tuple[Floats, Floats]:
     """The least and greatest value of each row, which must be finite."""
     lows, highs = np.full(table.n, np.inf), np.full(table.n, -np.inf)
-    fold_rows(
+    _fold_rows(
         table, lambda rows, block: _sums.widen_ranges(block, lows[rows], highs[rows]), threads
     )
     if not (math.isfinite(lows.min()) and math.isfinite(highs.max())):
@@ -87,6 +91,9 @@ class RealSearch(TableSearch):
         self.is_symmetric = absolute
         self._keep = _sums.BEST_ABSOLUTE if absolute else _sums.BEST
         self._lows, self._highs = lows, highs = row_extremes(table, threads)
+        if table.array is None and table.n * table.m <= _STACKED_CELLS:
+            whole = table.block(slice(0, table.n), slice(0, table.m))
+            self._table = InputTable(table.name, whole, table.names)
         # Each example's midrange is the centre that leaves one sign the least influence.
         self._centres = np.zeros(table.n) if absolute else lows / 2 + highs / 2
         reaches = np.maximum(highs - self._centres, self._centres - lows)
@@ -143,7 +150,7 @@ class NormSearch(RealSearch):
             scaled = np.multiply(block, self._scale, dtype=np.float64)
             squares[rows] += np.einsum("ij,ij->i", scaled, scaled)
 
-        fold_rows(table, add_squares, threads)
+        _fold_rows(table, add_squares, threads)
         self.spread = self.frobenius_norm = math.sqrt(squares.sum())
         self.magnitude = math.sqrt(squares.max()) * self.unit
 

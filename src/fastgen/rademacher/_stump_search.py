@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice, product
+from itertools import groupby, islice, product
 from typing import Any
 
 import numpy as np
@@ -55,6 +55,21 @@ def _sort_long(values: Block, out: NDArray[np.uint32]) -> None:
         start, last = start + len(positions), rising[-1]
 
 
+def _runs_of_one_dtype(table: InputTable, most: int) -> Iterator[slice]:
+    """Runs of columns to read together. A dtype common to two kinds could merge large integers."""
+
+    def dtype(column: int) -> Any:
+        return table.block(slice(0), slice(column, column + 1), large_integers=True).dtype
+
+    for run in cuts(table.m, most):
+        if table.array is not None:
+            yield run
+            continue
+        for _, alike in groupby(range(run.start, run.stop), dtype):
+            columns = list(alike)
+            yield slice(columns[0], columns[-1] + 1)
+
+
 def sorted_orders(table: InputTable) -> NDArray[np.uint32]:
     """For each feature, the examples in rising order, marked where a threshold can follow."""
     if table.n >= CUT:
@@ -62,9 +77,7 @@ def sorted_orders(table: InputTable) -> NDArray[np.uint32]:
     table.require_range()
     require_memory(4 * table.n * (table.m + 3), "sorting X")
     orders = np.empty((table.m, table.n), np.uint32)
-    # Columns of a frame are read singly, since a common dtype could merge large integers.
-    run = 1 if table.array is None else max(1, _PIECE // 4 // table.n)
-    for columns in cuts(table.m, run):
+    for columns in _runs_of_one_dtype(table, max(1, _PIECE // 4 // table.n)):
         features = table.block(slice(0, table.n), columns, large_integers=True).T
         if table.n > _PIECE:
             _sort_long(features[0], orders[columns.start])
@@ -115,4 +128,4 @@ class StumpSearch(Search):
             for end, low, high in islice(results, len(self._pieces)):
                 lowest, highest = np.minimum(lowest, total + low), np.maximum(highest, total + high)
                 total = total + end
-        return np.maximum(total - 2 * lowest, 2 * highest - total).astype(np.float64)
+        return np.asarray(np.maximum(total - 2 * lowest, 2 * highest - total), np.float64)

@@ -1,5 +1,6 @@
 /* Rough costs in cycles, which choose among methods and never change a result. Those for x86 were
- * measured on AMD Zen 4, and those for NEON are counts of instructions. */
+ * measured on AMD Zen 4, or on Zen 3 for look-ups, and those for NEON are counts of
+ * instructions. */
 #pragma once
 #include "../simd/common.h"
 

@@ -1,7 +1,8 @@
 /* Hamming distances by byte shuffles, for signs by example. For AVX2, which has no vector popcount.
  *
  * Byte t of a vector holds four signs of draw t. Two functions' bits on the same four examples pick
- * a table of 16 bytes, and one shuffle looks up both distances for every draw, one in each nibble.
+ * 16 bytes that hold their distances to all 16 patterns of signs, one function in each nibble. One
+ * shuffle then looks up both for every draw.
  */
 #pragma once
 #include "costs.h"
@@ -17,7 +18,7 @@ enum {
 };
 
 typedef struct {
-    vec tables[256];
+    vec lookups[256]; /* One for each pair of nibbles of two functions. */
     /* Word j gives 16 groups of four examples: the low nibbles of its bytes, then the high ones. */
     vec signs[16 * CHUNK_WORDS][HELD_VECTORS];
     /* Distances for each function and vector: those of its even draws, and of its odd ones. */
@@ -43,7 +44,7 @@ static void spread_signs(lookup_scratch *s, const uint64_t *signs, size_t n, siz
 }
 
 /* Adds the distances of rows `a` and `b`, over at most STEP_WORDS words, to two rows of totals. */
-FG_INLINE void look_up_step(const vec *tables, const uint64_t *a, const uint64_t *b, size_t words,
+FG_INLINE void look_up_step(const vec *lookups, const uint64_t *a, const uint64_t *b, size_t words,
                             vec (*signs)[HELD_VECTORS], int vectors, bool is_first,
                             vec16 (*totals)[HELD_VECTORS][2]) {
     const uint64_t low = 0x0F0F0F0F0F0F0F0F;
@@ -57,7 +58,7 @@ FG_INLINE void look_up_step(const vec *tables, const uint64_t *a, const uint64_t
     vec8 plain[HELD_VECTORS] = {{0}}, shifted[HELD_VECTORS] = {{0}};
     const uint8_t *pick = (const uint8_t *)picks;
     for (size_t group = 0; group < 16 * words; group += 3) {
-        vec x = tables[pick[group]], y = tables[pick[group + 1]], z = tables[pick[group + 2]];
+        vec x = lookups[pick[group]], y = lookups[pick[group + 1]], z = lookups[pick[group + 2]];
         UNROLLED for (int v = 0; v < vectors; v++) {
             vec8 sum = shuffle_bytes(x, signs[group][v]) + shuffle_bytes(y, signs[group + 1][v]) +
                        shuffle_bytes(z, signs[group + 2][v]);
@@ -79,7 +80,7 @@ FG_INLINE void look_up_chunk(lookup_scratch *s, const fg_bit_rows *rows, size_t 
         const uint64_t *a = rows->start + f * rows->stride + word;
         const uint64_t *b = f + 1 < rows->count ? a + rows->stride : a;
         for (size_t j = 0; j < words; j += STEP_WORDS)
-            look_up_step(s->tables, a + j, b + j, least(STEP_WORDS, words - j), s->signs + 16 * j,
+            look_up_step(s->lookups, a + j, b + j, least(STEP_WORDS, words - j), s->signs + 16 * j,
                          vectors, word + j == 0, s->totals + f);
     }
 }
@@ -110,7 +111,7 @@ static bool lookup_distances(const fg_bit_rows *functions, const uint64_t *signs
     for (int k = 0; k < 16; k++)
         for (int x = 0; x < VEC_BYTES; x++) to_nibble[k][x] = word_popcount(k ^ x % 16);
     for (int k = 0; k < 256; k++)
-        s->tables[k] = (vec)to_nibble[k % 16] | (vec)to_nibble[k / 16] << 4;
+        s->lookups[k] = (vec)to_nibble[k % 16] | (vec)to_nibble[k / 16] << 4;
 
     size_t n = functions->bits, width = ceil_div(n, 64);
     for (size_t first = 0; first < functions->count; first += LOOKUP_ROWS) {

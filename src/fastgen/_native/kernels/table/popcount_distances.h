@@ -79,8 +79,8 @@ FG_INLINE vec nearest_to_lanes(const uint64_t *rows, size_t count, size_t stride
 }
 
 /* With one draw in each lane, so that no lanes are ever summed. */
-static bool distances_across_draws(const fg_bit_rows *functions, const uint64_t *signs, size_t draws,
-                                   fg_keep keep, uint64_t *out) {
+static bool distances_across_draws(const fg_bit_rows *functions, const uint64_t *signs,
+                                   size_t draws, fg_keep keep, uint64_t *out) {
     size_t width = ceil_div(functions->bits, 64), stride = functions->stride;
     size_t groups = ceil_div(draws, VEC_WORDS), block = FUNCTIONS_AT_ONCE;
     if (keep == FG_BEST) block *= ceil_div(CACHED_WORDS / FUNCTIONS_AT_ONCE, width);
