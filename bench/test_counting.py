@@ -3,6 +3,8 @@
 from functools import lru_cache
 
 import counting_peers as peers
+import numba
+import numpy as np
 import pytest
 from cases import sample_of_kind
 from harness import THREADS, sized
@@ -71,6 +73,27 @@ PAIR_CASES = [
 def test_pair_counts(race, exponent, bits, name):
     k = 64 - bits
     race_pair_counts(race, f"d=32, n=1e{exponent}, k={k}", name, words_of(32, exponent), k)
+
+
+@numba.njit(nogil=True)
+def bare_increments(words, k):
+    counts = np.zeros(1 << 64 - k, np.uint32)
+    for word in words:
+        counts[word >> np.uint64(k)] += np.uint32(1)
+    return counts
+
+
+@pytest.mark.parametrize("name", ["fastgen", "bare increments"])
+@pytest.mark.parametrize(("exponent", "bits"), [(5, 12), (6, 16), (8, 16)])
+def test_pair_counts_at_the_limit(race, exponent, bits, name):
+    """With few suffixes, `bincount` is near the limit of one increment for each point."""
+    words, k = words_of(32, exponent), 64 - bits
+    call = {
+        "fastgen": lambda: hc.Sample.from_words(words, 32).pair_counts(k, workers=1),
+        "bare increments": lambda: bare_increments(words, k),
+    }[name]
+    case = f"d=32, n=1e{exponent}, k={k}, one thread"
+    race("Pair counts at the limit", case, name, call, target=1 / 1.3, answer=lambda _: None)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,8 @@ import numba
 import numpy as np
 import pytest
 from harness import THREADS, sized
+from llvmlite import ir
+from numba.extending import intrinsic
 from replay import first_trials
 
 from fastgen import hypercube as hc
@@ -125,3 +127,49 @@ def test_simulation(race, d, n, k, trials, name):
         run, evaluate = (numba_peer if name == "Numba" else numpy_peer)(d, n, k)
         answer = lambda _: evaluate(given)  # noqa: E731
     race("Simulation", case, name, lambda: run(trials), target=3, answer=answer, rtol=1e-9)
+
+
+@intrinsic
+def high_product(_typing, x, y):
+    def generate(_context, builder, _signature, values):
+        product = builder.mul(*(builder.zext(value, ir.IntType(128)) for value in values))
+        return builder.trunc(builder.lshr(product, product.type(64)), ir.IntType(64))
+
+    return x(x, y), generate
+
+
+@numba.njit(inline="always")
+def pcg64_step(high, low):
+    """The next state, and its word."""
+    factor_high, factor_low = u64(0x2360ED051FC65DA4), u64(0x4385DF649FCCF645)
+    high = high * factor_low + low * factor_high + high_product(low, factor_low)
+    low = low * factor_low + u64(1)
+    high += u64(low == u64(0))
+    folded, turn = high ^ low, high >> u64(58)
+    return high, low, folded >> turn | folded << (-turn & u64(63))
+
+
+@numba.njit
+def bare_draws_and_increments(points):
+    """Two PCG64 streams, whose multiplications overlap, and 2^18 counters that nobody reads."""
+    counts = np.zeros(1 << 18, np.uint8)
+    a, b, c, d = u64(1), u64(2), u64(3), u64(4)
+    for _ in range(points // 2):
+        a, b, first = pcg64_step(a, b)
+        c, d, second = pcg64_step(c, d)
+        counts[first >> u64(46)] += np.uint8(1)
+        counts[second >> u64(46)] += np.uint8(1)
+    return counts
+
+
+@pytest.mark.parametrize("name", ["fastgen", "bare draws and increments"])
+@pytest.mark.parametrize(("d", "k"), [(32, 30), (12, 6)])
+def test_simulation_at_the_limit(race, d, k, name):
+    """Seeds fix the generator, so no simulation can cost less than this floor."""
+    n, trials = sized(10**5, 3000), 100
+    call = {
+        "fastgen": lambda: hc.simulate(d, n, k, trials, rng=0, workers=1),
+        "bare draws and increments": lambda: bare_draws_and_increments(n * trials),
+    }[name]
+    case = f"d={d}, n=100,000, k={k}, {trials} trials, one thread"
+    race("Simulation at the limit", case, name, call, target=1 / 1.3, answer=lambda _: None)

@@ -9,7 +9,9 @@ import numpy as np
 import fastgen
 from fastgen import capi
 
-HEADER = re.sub(r"/\*.*?\*/", "", Path(fastgen.get_include(), "fastgen.h").read_text(), flags=re.S)
+HEADER = re.sub(
+    r"/\*.*?\*/", "", Path(fastgen.get_include(), "fastgen.h").read_text("utf-8"), flags=re.S
+)
 STATUS = {name: int(value) for name, value in re.findall(r"FASTGEN_(\w+) = (\d+)", HEADER)}
 # (result, name, parameters) in the table's order.
 FIELDS = [

@@ -60,6 +60,7 @@ LARGEST_D = MAX_D
 LARGEST_REDRAWN_BITS = MOST_REDRAWN_BITS
 
 include "_native/cube/arrays.pxi"
+include "_native/cube/numbers.pxi"
 include "_native/cube/points.pxi"
 include "_native/cube/drawing.pxi"
 include "_native/cube/labels.pxi"
@@ -68,8 +69,8 @@ include "_native/cube/coordinates.pxi"
 include "_native/cube/index.pxi"
 include "_native/cube/occupancy.pxi"
 include "_native/cube/pair_counts.pxi"
-include "_native/cube/redraw.pxi"
 include "_native/cube/exact_sum.pxi"
+include "_native/cube/redraw.pxi"
 include "_native/cube/risks.pxi"
 include "_native/cube/supremum.pxi"
 include "_native/cube/quantities.pxi"

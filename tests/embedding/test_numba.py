@@ -94,6 +94,12 @@ def test_bad_arguments(call, error, message):
         call()
 
 
+def test_a_word_that_became_signed_is_refused_with_the_remedy():
+    with pytest.raises(TypingError, match=r"got int64.*x \^ np.uint64\(1 << 3\)"):
+        njit(lambda x: fg.tracker(2, 1).add(x ^ (1 << 3)))(np.uint64(3))
+    assert njit(lambda x: fg.labels(x ^ np.uint64(1 << 3), 2))(np.uint64(3)).tolist() == [0]
+
+
 def test_a_cached_caller_works_in_a_new_process(tmp_path):
     script = tmp_path / "cached.py"
     script.write_text(
@@ -103,7 +109,8 @@ def test_a_cached_caller_works_in_a_new_process(tmp_path):
         "    tracker = fg.tracker(2, 2)\n"
         "    tracker.add(words)\n"
         "    return tracker.pair_counts()\n"
-        "print(count(np.array([0, 15, 2, 0], np.uint64)), len(count.stats.cache_hits))\n"
+        "print(count(np.array([0, 15, 2, 0], np.uint64)), len(count.stats.cache_hits))\n",
+        "utf-8",
     )
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     runs = [

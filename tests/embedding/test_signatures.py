@@ -29,7 +29,7 @@ def surface():
 
 
 def test_the_surface_matches_its_snapshot():
-    assert surface() == Path(__file__).with_name("signatures.txt").read_text().splitlines()
+    assert surface() == Path(__file__).with_name("signatures.txt").read_text("utf-8").splitlines()
 
 
 def test_the_table_holds_the_cython_functions_in_the_headers_order():
@@ -39,7 +39,7 @@ def test_the_table_holds_the_cython_functions_in_the_headers_order():
 
 
 def test_cython_and_c_agree_on_constants():
-    declared = Path(fastgen.__file__).with_name("_status.pxd").read_text()
+    declared = Path(fastgen.__file__).with_name("_status.pxd").read_text("utf-8")
     assert {
         name: int(value) for name, value in re.findall(r"FASTGEN_(\w+) = (\d+)", declared)
     } == STATUS
@@ -47,5 +47,5 @@ def test_cython_and_c_agree_on_constants():
 
 
 def test_every_function_is_tested():
-    tests = Path(__file__).with_name("test_c_api.py").read_text()
+    tests = Path(__file__).with_name("test_c_api.py").read_text("utf-8")
     assert [name for _, name, _ in FIELDS[1:] if f'"{name}"' not in tests] == []

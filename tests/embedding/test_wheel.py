@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="builds from source, with cc")
 
 
 def run(*command, cwd, site=None):
@@ -105,11 +106,29 @@ def test_the_header_compiles_cleanly(site, tmp_path, compiler, language, standar
     )
 
 
-def test_the_manuals_cython_and_c_blocks_build(site, tmp_path):
+CHECK_BLOCKS = """
+import window_c, window_cython
+from fastgen import hypercube as hc
+
+S = hc.Sample.draw(5, 300, rng=0)
+truth = max(hc.risks(S[i : i + 40], 3).antipodal for i in range(261))
+for module in window_c, window_cython:
+    print(module.largest_risk(S.words[:, 0], 5, 3, 40) == truth)
+    for bad in (S.words[:, 0], 5, 11, 40), (S.words[:, 0], 5, 3, 301), (S.words[:, 0], 2, 1, 40):
+        try:
+            module.largest_risk(*bad)
+        except ValueError:
+            print("refused")
+"""
+
+
+def test_the_manuals_recipe_builds_trackers_that_agree_with_python(site, tmp_path):
     page = (ROOT / "docs" / "embedding.md").read_text("utf-8")
-    for language, name in ("cython", "block.pyx"), ("c", "block_in_c.c"):
-        (tmp_path / name).write_text(re.search(rf"^```{language}\n(.*?)^```", page, re.M | re.S)[1])
-    run(sys.executable, "-m", "Cython.Build.Cythonize", "-i", "block.pyx", cwd=tmp_path, site=site)
-    assert run(sys.executable, "-c", "import block; print(block)", cwd=tmp_path, site=site)
-    includes = "-I", site / "fastgen" / "include", "-I", sysconfig.get_path("include")
-    run("cc", "-Wall", "-Werror", "-c", *includes, "block_in_c.c", cwd=tmp_path)
+    blocks = dict(re.findall(r"^```(\w+)\n(.*?)^```", page, re.M | re.S))
+    files = {"cython": "window_cython.pyx", "c": "window_c.c", "py": "setup.py"}
+    for language, name in files.items():
+        (tmp_path / name).write_text(blocks[language], "utf-8")
+    command = blocks["sh"].splitlines()[-1].split()
+    run(sys.executable, *command[1:], cwd=tmp_path, site=site)
+    printed = run(sys.executable, "-c", CHECK_BLOCKS, cwd=tmp_path, site=site)
+    assert printed.split() == 2 * ["True", "refused", "refused", "refused"]

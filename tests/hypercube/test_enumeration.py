@@ -30,6 +30,13 @@ def test_matches_the_closed_form_over_many_blocks(backend, n, k):
             assert hc.enumerate_risks(S, k, workers=3) == hc.risks(S, k, exact=True), (d, kind)
 
 
+@pytest.mark.parametrize(("d", "n", "k"), [(1, 13, 2), (2, 13, 2), (2, 9, 3), (2, 7, 4), (3, 5, 5)])
+def test_counts_remembered_over_many_blocks_match_the_closed_form(d, n, k):
+    for seed in range(5):
+        S = hc.Sample.draw(d, n, seed)
+        assert hc.enumerate_risks(S, k, workers=1) == hc.risks(S, k, exact=True)
+
+
 def test_too_many_redraws_are_refused_with_a_pointer_to_risks():
     with pytest.raises(ValueError, match=r"2\*\*8 redraws, over max_redraws=255.*risks\(S"):
         hc.enumerate_risks(WORKED, 2, max_redraws=255)

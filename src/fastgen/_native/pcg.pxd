@@ -17,4 +17,4 @@ cdef inline Pcg pcg_start(const char* key) noexcept nogil:
 
 
 cdef inline void pcg_fill(Pcg* stream, uint64_t* out, size_t count) noexcept nogil:
-    cube_kernels().pcg_fill(stream, out, count)
+    cube_kernels().pcg_fill(stream, out, count, ~0ULL)

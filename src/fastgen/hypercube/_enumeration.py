@@ -24,8 +24,8 @@ def enumerate_risks(
     """The risks of Q(S), by counting the learner's errors on all 2^(nk) redraws.
 
     This is the check on `risks`, and shares no formula with it. Redraws are counted in blocks of up
-    to 65,536, one to each bit of a mask. A block's counts are reused for the next while its masks
-    stay the same, so not every redraw is evaluated afresh.
+    to 65,536, one to each bit of a mask. A block's counts are reused for later blocks that have the
+    same masks, so not every redraw is evaluated afresh.
 
     Parameters
     ----------

@@ -137,7 +137,10 @@ def _rows(words: Any, width: Any) -> Any:
         return of_word
     if isinstance(words, types.Array) and words.dtype == types.uint64 and words.ndim in (1, 2):
         return of_array
-    raise TypingError(f"fastgen.numba: words must be uint64, in 1 or 2 dimensions, got {words}")
+    raise TypingError(
+        f"fastgen.numba: words must be uint64, in 1 or 2 dimensions, got {words}; Numba turns a "
+        "uint64 combined with a plain integer into another type, so write x ^ np.uint64(1 << 3)"
+    )
 
 
 @register_jitable(**INLINE)

@@ -57,22 +57,27 @@ def tracker(d: int, k: int) -> Any:
     return _wrap(_new((d, k))[0], width_of(2 * d))
 
 
+# These read `self` before anything can raise. Numba then drops its atomic updates of the reference
+# count, which would take as long as the tracker's own work.
 def add(self: Any, words: Any) -> None:
-    data, n = rows(words, self.width)
-    _add((self.handle, data, n))
+    handle, width = self.handle, self.width
+    data, n = rows(words, width)
+    _add((handle, data, n))
 
 
 def remove(self: Any, words: Any) -> None:
-    data, n = rows(words, self.width)
-    _remove((self.handle, data, n))
+    handle, width = self.handle, self.width
+    data, n = rows(words, width)
+    _remove((handle, data, n))
 
 
 def replace(self: Any, removed: Any, added: Any) -> None:
-    old, n = rows(removed, self.width)
-    new, count = rows(added, self.width)
+    handle, width = self.handle, self.width
+    old, n = rows(removed, width)
+    new, count = rows(added, width)
     if count != n:
         raise ValueError("replace takes as many points to add as to remove")
-    _replace((self.handle, old, new, n))
+    _replace((handle, old, new, n))
 
 
 overload_method(TrackerType, "add", strict=False, jit_options=INLINE)(lambda self, words: add)
@@ -83,7 +88,9 @@ overload_method(TrackerType, "replace", strict=False, jit_options=INLINE)(
 overload_method(TrackerType, "pair_counts", jit_options=INLINE)(
     lambda self: lambda self: counted(_pair_counts((self.handle,)))
 )
-overload_method(TrackerType, "risks")(lambda self: lambda self: _risks((self.handle,)))
+overload_method(TrackerType, "risks", jit_options=INLINE)(
+    lambda self: lambda self: _risks((self.handle,))
+)
 overload_method(TrackerType, "sup_deviation")(
     lambda self: lambda self: _sup_deviation((self.handle,))[0]
 )

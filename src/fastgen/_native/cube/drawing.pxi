@@ -7,13 +7,9 @@ cdef size_t STREAM_WORDS = 1 << 18
 cdef void draw_points(Pcg* stream, uint64_t* out, size_t n, size_t d) noexcept nogil:
     cdef uint64_t padding = padding_mask(d)
     cdef size_t i, width = row_width(d)
-    pcg_fill(stream, out, n * width)
-    if padding and width == 1:  # This loop vectorises.
-        for i in range(n):
-            out[i] &= ~padding
-    elif padding:
-        for i in range(n):
-            out[i * width + width - 1] &= ~padding
+    cube_kernels().pcg_fill(stream, out, n * width, ~padding if width == 1 else ~0ULL)
+    for i in range(n if padding and width > 1 else 0):
+        out[i * width + width - 1] &= ~padding
 
 
 def draw(size_t d, size_t n, bytes seed, str purpose, workers):

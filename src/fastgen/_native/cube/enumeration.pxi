@@ -7,7 +7,8 @@
 # Redraws go in blocks. Within a block the low bits of the first few prefixes take every value, one
 # redraw to each bit of a mask, and all other bits are fixed. A comparison is then false for the
 # whole block, or equal to a mask that is the same in every block. A term ORs its masks and counts
-# bits, and keeps its count for as long as its masks stay the same.
+# bits, and keeps its count for as long as its masks stay the same. Where masks are few, it also
+# reuses the count of any earlier term with the same masks.
 
 
 cdef enum:
@@ -15,7 +16,10 @@ cdef enum:
     # A mask has at most 2^16 bits, so that a term's masks stay in the cache, and at least 2^11.
     BLOCK_BITS = 16
     LEAST_BLOCK_BITS = 11
-    EVERY_REDRAW = 0  # the id of the full mask
+    EVERY_REDRAW = 0  # the number of the full mask
+    # With no more masks than this, a set of them fits in a uint128_t, and counts are remembered.
+    MOST_REMEMBERED_MASKS = 128
+    REMEMBERED_BITS = 12
 
 
 cdef struct BlockLayout:
@@ -46,6 +50,11 @@ cdef struct Term:
     uint64_t[2] counts  # of redraws with only the first, and only the second
 
 
+cdef struct Remembered:
+    uint128_t[2] masks  # a bit for each mask of a term's two unions
+    uint64_t[2] counts
+
+
 cdef struct Enumeration:
     size_t n
     size_t k
@@ -56,10 +65,13 @@ cdef struct Enumeration:
     uint64_t** masks
     size_t mask_count
     Term* terms
+    Remembered* remembered  # or NULL
 
 
 cdef BlockLayout choose_layout(size_t n, size_t k) noexcept nogil:
     """As many bits to a block as fit, spread over as many points as that allows."""
+    if 0 < k <= 4:  # Whole prefixes lose at most a bit, and leave far fewer sets of masks.
+        return BlockLayout(min(n, BLOCK_BITS // k), k)
     cdef BlockLayout best = BlockLayout(0, 0)
     cdef size_t low_bits, varying
     for low_bits in range(1, min(k, <size_t>BLOCK_BITS) + 1):
@@ -81,7 +93,8 @@ cdef inline size_t value_masks(BlockLayout layout, size_t j) noexcept nogil:
 
 
 cdef inline size_t pair_mask(BlockLayout layout, size_t i, size_t j, bint opposite) noexcept nogil:
-    return value_masks(layout, layout.varying) + 2 * (i * layout.varying + j) + opposite
+    """For i < j."""
+    return value_masks(layout, layout.varying) + j * (j - 1) + 2 * i + opposite
 
 
 cdef inline uint64_t redraw_bit(size_t bit, size_t word) noexcept nogil:
@@ -98,13 +111,15 @@ cdef const uint64_t* mask_of(Enumeration* state, size_t number) noexcept nogil:
     cdef uint64_t* mask = <uint64_t*>allocate(state.words * sizeof(uint64_t))
     if mask == NULL:
         return NULL
-    cdef size_t low_bits = state.layout.low_bits, varying = state.layout.varying
+    cdef size_t low_bits = state.layout.low_bits
     cdef size_t word, bit, i, j = 0, rank = number - 1, pairs = pair_mask(state.layout, 0, 0, False)
     cdef bint of_pair = number >= pairs
     cdef uint64_t flips
     if of_pair:
-        rank = number - pairs
-        i, j, flips = rank // 2 // varying, rank // 2 % varying, -(rank & 1)
+        while pair_mask(state.layout, 0, j + 1, False) <= number:
+            j += 1
+        rank = number - pair_mask(state.layout, 0, j, False)
+        i, flips = rank // 2, -(rank & 1)
     else:
         i, flips = rank >> low_bits, rank
     for word in range(state.words):
@@ -138,7 +153,8 @@ cdef void add_comparison(
     Enumeration* state, AnyOf* either, Points points, size_t left, size_t j, bint opposite
 ) noexcept nogil:
     """Add "X'_j is values[left]", or its antipode, unless their suffixes rule it out."""
-    if not suffixes_match(points, state.k, left % state.n, j, opposite):
+    # No point is its own antipode.
+    if left == j or not suffixes_match(points, state.k, left % state.n, j, opposite):
         return
     cdef BlockLayout layout = state.layout
     cdef uint64_t low = (1ULL << layout.low_bits) - 1
@@ -211,6 +227,29 @@ cdef int recount(Enumeration* state, Term* term) noexcept nogil:
     return FASTGEN_OK
 
 
+cdef inline uint128_t set_of_masks(const AnyOf* either) noexcept nogil:
+    cdef uint128_t masks = 0
+    cdef size_t i
+    for i in range(either.holding):
+        masks |= <uint128_t>1 << either.masks[i]
+    return masks
+
+
+cdef int recall_or_recount(Enumeration* state, Term* term) noexcept nogil:
+    if state.remembered == NULL:
+        return recount(state, term)
+    cdef uint128_t left = set_of_masks(&term.present), right = set_of_masks(&term.antipode_present)
+    cdef uint128_t mixed = left + 3 * right
+    cdef uint64_t folded = <uint64_t>mixed ^ <uint64_t>(mixed >> 64) * 0xD6E8FEB86659FD93ULL
+    cdef Remembered* slot = state.remembered + spread_bits(folded ^ folded >> 32, REMEMBERED_BITS)
+    if slot.masks[0] != left or slot.masks[1] != right:
+        if recount(state, term):
+            return FASTGEN_NO_MEMORY
+        slot.masks[0], slot.masks[1], slot.counts = left, right, term.counts
+    term.counts = slot.counts
+    return FASTGEN_OK
+
+
 cdef int visit_blocks(
     Enumeration* state, uint64_t start, uint64_t stop, uint64_t* errors
 ) noexcept nogil:
@@ -226,7 +265,7 @@ cdef int visit_blocks(
         for i in range(2 * n):
             term = state.terms + i
             if refresh(&term.present, state.values) | refresh(&term.antipode_present, state.values):
-                if recount(state, term):
+                if recall_or_recount(state, term):
                     return FASTGEN_NO_MEMORY
             if i < n:
                 errors[0] += term.counts[1]
@@ -259,9 +298,12 @@ cdef int enumerate_blocks(
     # A block too small for the kernel is repeated.
     cdef size_t repeat_bits = max(block_bits, <size_t>LEAST_BLOCK_BITS) - block_bits
     state.words = (<size_t>1 << (block_bits + repeat_bits)) // 64
-    state.mask_count = pair_mask(state.layout, state.layout.varying, 0, False)
+    state.mask_count = pair_mask(state.layout, 0, state.layout.varying, False)
     state.masks = <uint64_t**>calloc(state.mask_count, sizeof(uint64_t*))
     state.terms = <Term*>calloc(2 * state.n, sizeof(Term))
+    state.remembered = NULL
+    if state.mask_count <= MOST_REMEMBERED_MASKS and stop - start >= 64:
+        state.remembered = <Remembered*>calloc(1 << REMEMBERED_BITS, sizeof(Remembered))
     cdef int status = FASTGEN_NO_MEMORY
     if state.masks != NULL and state.terms != NULL:
         list_terms(&state, points)
@@ -270,6 +312,7 @@ cdef int enumerate_blocks(
             free(state.masks[i])
     free(state.masks)
     free(state.terms)
+    free(state.remembered)
     for i in range(3):
         errors[i] >>= repeat_bits
     return status

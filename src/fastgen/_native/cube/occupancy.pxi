@@ -27,8 +27,9 @@ cdef struct OccupancyBuilder:
     uint64_t[GRID * GRID] grid
     uint64_t touched
     Index beyond_grid
-    OccupancyRow* rows
+    OccupancyRow* rows  # Those beyond the grid start at GRID * GRID, and the grid's go before them.
     size_t capacity
+    size_t appended
 
 
 cdef inline int occupancy_add(
@@ -55,7 +56,8 @@ cdef void occupancy_clear(OccupancyBuilder* builder) noexcept nogil:
         builder.grid[trailing_zeros(builder.touched)] = 0
         builder.touched &= builder.touched - 1
     if builder.beyond_grid.size:
-        index_free(&builder.beyond_grid)
+        index_reset(&builder.beyond_grid, builder.beyond_grid.size)
+    builder.appended = 0
 
 
 cdef void occupancy_free(OccupancyBuilder* builder) noexcept nogil:
@@ -77,6 +79,28 @@ cdef int occupancy_add_beyond_grid(
     slot[COUNTS] += pairs
     if not slot[COUNTS]:
         index_erase(index, slot, False)
+    return FASTGEN_OK
+
+
+cdef int occupancy_reserve(OccupancyBuilder* builder, size_t beyond_grid) noexcept nogil:
+    cdef size_t most = GRID * GRID + 2 * beyond_grid
+    if builder.capacity >= GRID * GRID + beyond_grid:
+        return FASTGEN_OK
+    cdef OccupancyRow* rows = <OccupancyRow*>realloc(builder.rows, most * sizeof(OccupancyRow))
+    if rows == NULL:
+        return FASTGEN_NO_MEMORY
+    builder.rows, builder.capacity = rows, most
+    return FASTGEN_OK
+
+
+cdef inline int occupancy_append(OccupancyBuilder* builder, OccupancyRow row) noexcept nogil:
+    """In place of `occupancy_add`, for a caller that gives all rows once each, in order."""
+    if row.fuller < GRID:
+        return occupancy_add(builder, row.fuller, row.emptier, row.pairs)
+    if occupancy_reserve(builder, builder.appended + 1):
+        return FASTGEN_NO_MEMORY
+    builder.rows[GRID * GRID + builder.appended] = row
+    builder.appended += 1
     return FASTGEN_OK
 
 
@@ -123,28 +147,26 @@ cdef int occupancy_read(
     The rows belong to `builder`, and last until it is next read or freed.
     """
     cdef const Index* index = &builder.beyond_grid
-    cdef size_t cell, place, count = 0, most = GRID * GRID + index.size
+    if occupancy_reserve(builder, index.size):
+        return FASTGEN_NO_MEMORY
+    cdef OccupancyRow* first = builder.rows + GRID * GRID
+    cdef OccupancyRow* end = first + builder.appended
     cdef uint64_t cells = builder.touched & ~1ULL
     cdef const uint64_t* slot
-    cdef OccupancyRow* rows = builder.rows
-    if builder.capacity < most:
-        rows = <OccupancyRow*>realloc(rows, most * sizeof(OccupancyRow))
-        if rows == NULL:
-            return FASTGEN_NO_MEMORY
-        builder.rows, builder.capacity = rows, most
-    while cells:
-        cell = trailing_zeros(cells)
-        cells &= cells - 1
-        rows[count] = OccupancyRow(cell // GRID, cell % GRID, builder.grid[cell])
-        count += builder.grid[cell] != 0
+    cdef size_t cell, place
     if index.size:
         for place in range(index.capacity):
             slot = index_slot(index, place)
             if slot[TAG]:
-                rows[count] = OccupancyRow(slot[KEY] // 2, slot[KEY + 1], slot[COUNTS])
-                count += 1
-        qsort(rows + count - index.size, index.size, sizeof(OccupancyRow), compare_rows)
-    out[0] = Occupancy(rows, count if k < 2 * d else 0, d, k, n)
+                end[0] = OccupancyRow(slot[KEY] // 2, slot[KEY + 1], slot[COUNTS])
+                end += 1
+        qsort(first, index.size, sizeof(OccupancyRow), compare_rows)
+    while cells:
+        cell = 63 - leading_zeros(cells)
+        cells ^= 1ULL << cell
+        first[-1] = OccupancyRow(cell // GRID, cell % GRID, builder.grid[cell])
+        first -= builder.grid[cell] != 0
+    out[0] = Occupancy(first, end - first if k < 2 * d else 0, d, k, n)
     return FASTGEN_OK
 
 

@@ -6,6 +6,18 @@
 cdef enum:
     # Up to this count a product is quicker than `pow`, and exact for small k.
     FEW = 16
+    CACHED_POWERS = 2048
+
+
+cdef struct Powers:
+    # For a count c: r^c, and (1 - r^c) / p in the scale of exact sums.
+    double miss
+    double hit
+
+
+cdef struct CachedPowers:
+    uint64_t count  # plus one, so that zeroed memory is an empty cache
+    Powers powers
 
 
 cdef struct Redraw:
@@ -13,11 +25,12 @@ cdef struct Redraw:
     size_t k
     double r
     double log_r
+    CachedPowers* cache  # CACHED_POWERS places for one thread, or NULL
 
 
 cdef inline Redraw redraw_of(size_t k) noexcept nogil:
     cdef double p = ldexp(1, -<int>k)
-    return Redraw(k, 1 - p, log1p(-p))
+    return Redraw(k, 1 - p, log1p(-p), NULL)
 
 
 cdef inline double all_miss(const Redraw* redraw, uint64_t count) noexcept nogil:
@@ -42,21 +55,24 @@ cdef inline double some_hit(const Redraw* redraw, uint64_t count) noexcept nogil
     return total
 
 
-cdef inline double power_of_two(int exponent) noexcept nogil:
-    """For exponents in -1022..1023. `ldexp` is a slow call."""
-    cdef uint64_t bits = <uint64_t>(1023 + exponent) << 52
-    cdef double power = 0
-    memcpy(&power, &bits, 8)
-    return power
+cdef Powers compute_powers(const Redraw* redraw, uint64_t count) noexcept nogil:
+    """A count is split into a multiple of FEW and the rest, which nearby counts find cached."""
+    cdef uint64_t rest = count % FEW
+    cdef double scale = power_of_two(SUM_SCALE_BITS)
+    if rest == 0 or rest == count:
+        return Powers(all_miss(redraw, count), some_hit(redraw, count) * scale)
+    cdef Powers low = powers_of(redraw, rest), high = powers_of(redraw, count - rest)
+    return Powers(high.miss * low.miss, high.hit + high.miss * low.hit)
 
 
-cdef inline double scaled_down(double value, size_t times, bint as_log) noexcept nogil:
-    """value / 2^times, or its logarithm."""
-    cdef int exponent = -<int>times
-    cdef double result = value * power_of_two(exponent) if times < 1023 else ldexp(value, exponent)
-    if not as_log:
-        return result
-    return log(result) if result > 1e-300 else log(value) - times * log(2)
+cdef inline Powers powers_of(const Redraw* redraw, uint64_t count) noexcept nogil:
+    if redraw.cache == NULL:
+        return compute_powers(redraw, count)
+    cdef CachedPowers* place = redraw.cache + count % CACHED_POWERS
+    if place.count != count + 1:
+        place.powers = compute_powers(redraw, count)
+        place.count = count + 1
+    return place.powers
 
 
 cdef inline double times_all_miss(

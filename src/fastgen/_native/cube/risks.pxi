@@ -5,51 +5,9 @@
 # nothing cancels or underflows on the way to a representable answer.
 
 
-cdef enum:
-    CACHED_POWERS = 1024
-
-
-cdef struct Powers:
-    # For a count c: r^c, and (1 - r^c) / p in the scale of exact sums.
-    double miss
-    double hit
-
-
-cdef struct CachedPowers:
-    uint64_t count  # plus one, so that zeroed memory is an empty cache
-    Powers powers
-
-
 cdef struct RiskSums:
     # Over all suffixes u, the sums of c(u) q(u), c(ū) q(u) and q(u), each divided by p.
     ExactSum[3] sums
-
-
-cdef Powers compute_powers(const Redraw* redraw, uint64_t count) noexcept nogil:
-    return Powers(all_miss(redraw, count), some_hit(redraw, count) * power_of_two(SUM_SCALE_BITS))
-
-
-cdef inline Powers look_up_powers(
-    const Redraw* redraw, uint64_t count, CachedPowers* cache, size_t place
-) noexcept nogil:
-    if cache == NULL:
-        return compute_powers(redraw, count)
-    if cache[place].count != count + 1:
-        cache[place] = CachedPowers(count + 1, compute_powers(redraw, count))
-    return cache[place].powers
-
-
-cdef inline Powers powers_of(
-    const Redraw* redraw, uint64_t count, CachedPowers* cache
-) noexcept nogil:
-    """`cache` has FEW + CACHED_POWERS places, or is NULL.
-
-    The count is split into a multiple of FEW and the rest, so that nearby counts share a place.
-    """
-    cdef Powers low = look_up_powers(redraw, count % FEW, cache, count % FEW)
-    cdef size_t place = FEW + count // FEW % CACHED_POWERS
-    cdef Powers high = look_up_powers(redraw, count - count % FEW, cache, place)
-    return Powers(high.miss * low.miss, high.hit + high.miss * low.hit)
 
 
 cdef inline void add_pair_terms(
@@ -74,7 +32,7 @@ cdef void sum_pair_terms(
         row = occupancy.rows[i]
         if row.emptier < taken_out:
             continue
-        fuller, emptier = powers_of(redraw, row.fuller, NULL), powers_of(redraw, row.emptier, NULL)
+        fuller, emptier = powers_of(redraw, row.fuller), powers_of(redraw, row.emptier)
         if taken_out:
             fuller.miss = all_miss(redraw, row.fuller - taken_out)
             emptier.miss = all_miss(redraw, row.emptier - taken_out)
@@ -100,12 +58,13 @@ cdef uint64_t least_emptier(const Occupancy* occupancy, uint64_t floor) noexcept
     return 0 if least == UINT64_MAX else least
 
 
-cdef void compute_risks(const Occupancy* occupancy, bint as_log, double* out) noexcept nogil:
+cdef void compute_risks(
+    const Occupancy* occupancy, const Redraw* redraw, bint as_log, double* out
+) noexcept nogil:
     """The train, antipodal and population risks, or their logarithms."""
     if occupancy.k == 2 * occupancy.d:
         out[0] = out[1] = out[2] = error_chance_without_suffix(occupancy.d, occupancy.n, as_log)
         return
-    cdef Redraw redraw = redraw_of(occupancy.k)
     cdef RiskSums sums
     cdef uint64_t taken_out = 0
     cdef size_t i
@@ -115,13 +74,14 @@ cdef void compute_risks(const Occupancy* occupancy, bint as_log, double* out) no
         if as_log:
             taken_out = least_emptier(occupancy, i == 0)
         if as_log or i == 0:
-            sum_pair_terms(occupancy, &redraw, taken_out, &sums)
+            sum_pair_terms(occupancy, redraw, taken_out, &sums)
         out[i] = risk_from_sums(&sums, i, occupancy.d, occupancy.k, occupancy.n, as_log)
-        out[i] = times_all_miss(out[i], &redraw, taken_out)
+        out[i] = times_all_miss(out[i], redraw, taken_out)
 
 
 def risks(cnp.ndarray rows, size_t d, size_t k, uint64_t n, bint as_log):
     cdef Occupancy occupancy = occupancy_of(rows, d, k, n)
     cdef double[3] out
-    compute_risks(&occupancy, as_log, out)
+    cdef Redraw redraw = redraw_of(k)
+    compute_risks(&occupancy, &redraw, as_log, out)
     return out[0], out[1], out[2]

@@ -112,16 +112,17 @@ cdef double deviation(const Group* groups, size_t count, const Redraw* redraw) n
     return total
 
 
-cdef int compute_sup_deviation(const Occupancy* occupancy, bint as_log, double* out) noexcept nogil:
-    cdef Redraw redraw = redraw_of(occupancy.k)
+cdef int compute_sup_deviation(
+    const Occupancy* occupancy, const Redraw* redraw, bint as_log, double* out
+) noexcept nogil:
     cdef double best = 0
     cdef size_t count, side
     cdef Group* groups = <Group*>malloc((occupancy.count + 1) * sizeof(Group))
     if groups == NULL:
         return FASTGEN_NO_MEMORY
     for side in range(2):
-        count = place_points(groups, form_groups(occupancy, side, groups), occupancy.n, &redraw)
-        best = max(best, deviation(groups, count, &redraw))
+        count = place_points(groups, form_groups(occupancy, side, groups), occupancy.n, redraw)
+        best = max(best, deviation(groups, count, redraw))
     free(groups)
     out[0] = scaled_down(best / occupancy.n, occupancy.k, as_log)
     return FASTGEN_OK
@@ -130,7 +131,8 @@ cdef int compute_sup_deviation(const Occupancy* occupancy, bint as_log, double* 
 def sup_deviation(cnp.ndarray rows, size_t d, size_t k, uint64_t n, bint as_log):
     cdef Occupancy occupancy = occupancy_of(rows, d, k, n)
     cdef double value = 0
-    check(compute_sup_deviation(&occupancy, as_log, &value))
+    cdef Redraw redraw = redraw_of(k)
+    check(compute_sup_deviation(&occupancy, &redraw, as_log, &value))
     return value
 
 

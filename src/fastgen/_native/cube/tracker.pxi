@@ -23,7 +23,7 @@ cdef struct Tracker:
     Redraw redraw
     RiskSums risks
     OccupancyBuilder builder
-    CachedPowers[FEW + CACHED_POWERS] powers
+    CachedPowers[CACHED_POWERS] powers
 
 
 cdef Tracker* tracker_new(size_t d, size_t k, bint rows_outlive_it) noexcept nogil:
@@ -31,6 +31,7 @@ cdef Tracker* tracker_new(size_t d, size_t k, bint rows_outlive_it) noexcept nog
     if tracker == NULL:
         return NULL
     tracker.totals.d, tracker.totals.k, tracker.redraw = d, k, redraw_of(k)
+    tracker.redraw.cache = tracker.powers
     tracker.index = index_of(suffix_of(d, k), rows_outlive_it)
     occupancy_start(&tracker.builder)
     if index_reserve(&tracker.index, 0):
@@ -44,7 +45,7 @@ cdef Tracker* tracker_copy(const Tracker* tracker) noexcept nogil:
     if copy == NULL:
         return NULL
     copy[0] = tracker[0]
-    copy.builder_kept_for = 0
+    copy.redraw.cache, copy.builder_kept_for = copy.powers, 0
     occupancy_start(&copy.builder)
     if index_copy(&copy.index, &tracker.index, tracker.index.room):
         tracker_free(copy)
@@ -62,9 +63,9 @@ cdef void tracker_free(Tracker* tracker) noexcept nogil:
 cdef void move_in_risks(
     Tracker* tracker, uint64_t before, uint64_t after, uint64_t opposite
 ) noexcept nogil:
-    cdef Powers old = powers_of(&tracker.redraw, before, tracker.powers)
-    cdef Powers new = powers_of(&tracker.redraw, after, tracker.powers)
-    cdef Powers other = powers_of(&tracker.redraw, opposite, tracker.powers)
+    cdef Powers old = powers_of(&tracker.redraw, before)
+    cdef Powers new = powers_of(&tracker.redraw, after)
+    cdef Powers other = powers_of(&tracker.redraw, opposite)
     add_pair_terms(&tracker.risks, <int64_t>before, <int64_t>opposite, old, other, -1)
     add_pair_terms(&tracker.risks, <int64_t>after, <int64_t>opposite, new, other, 1)
     tracker.risks_kept_for -= 1
@@ -253,4 +254,4 @@ cdef int tracker_risks(Tracker* tracker, double* out) noexcept nogil:
 cdef int tracker_sup_deviation(Tracker* tracker, double* out) noexcept nogil:
     cdef Occupancy occupancy
     cdef int status = tracker_occupancy(tracker, True, &occupancy)
-    return status or compute_sup_deviation(&occupancy, False, out)
+    return status or compute_sup_deviation(&occupancy, &tracker.redraw, False, out)

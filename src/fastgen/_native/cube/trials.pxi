@@ -28,12 +28,13 @@ cdef struct TrialRunner:
     uint64_t* sample
     Count count
     Outcome* memo
+    Redraw redraw
     Outcome latest
     size_t value_stride
 
 
 cdef inline Outcome* memo_slot(TrialRunner* runner, uint64_t high, uint64_t low) noexcept nogil:
-    return runner.memo + ((low + 3 * high) * 0x9E3779B97F4A7C15ULL >> (64 - MEMO_BITS))
+    return runner.memo + spread_bits(low + 3 * high, MEMO_BITS)
 
 
 cdef inline uint128_t occupancy_key(const Occupancy* occupancy) noexcept nogil:
@@ -67,8 +68,8 @@ cdef int evaluate(TrialRunner* runner) noexcept nogil:
     if key and slot.high == runner.latest.high and slot.low == runner.latest.low:
         runner.latest = slot[0]
         return FASTGEN_OK
-    compute_risks(&occupancy, False, runner.latest.values)
-    status = compute_sup_deviation(&occupancy, False, &runner.latest.values[3])
+    compute_risks(&occupancy, &runner.redraw, False, runner.latest.values)
+    status = compute_sup_deviation(&occupancy, &runner.redraw, False, &runner.latest.values[3])
     if key:
         slot[0] = runner.latest
     return status
@@ -158,6 +159,8 @@ cdef int run_streams(
     cdef Pcg stream
     runner.sample = <uint64_t*>allocate(size)
     runner.memo = <Outcome*>calloc(1 << MEMO_BITS, sizeof(Outcome))
+    runner.redraw = redraw_of(runner.k)
+    runner.redraw.cache = <CachedPowers*>calloc(CACHED_POWERS, sizeof(CachedPowers))
     cdef int status = FASTGEN_NO_MEMORY
     if runner.sample != NULL and runner.memo != NULL:
         status = FASTGEN_OK
@@ -169,6 +172,7 @@ cdef int run_streams(
     count_close(&runner.count)
     release(runner.sample)
     free(runner.memo)
+    free(runner.redraw.cache)
     return status
 
 

@@ -111,10 +111,10 @@ cdef int bytes_summarize(
     """Move pairs start..stop into `builder`. Pair i has the counters i and cells - 1 - i."""
     cdef uint8_t* last = counters + cells - 1
     cdef uint8_t[BYTE_BLOCK] opposite, codes
-    cdef uint64_t[4][GRID * GRID] seen
+    cdef uint64_t[4][GRID * GRID] seen  # Equal neighbours go to different copies, and do not wait.
     cdef uint8_t largest
     cdef uint64_t word
-    cdef size_t i, j, count
+    cdef size_t i, j, count, first = start
     memset(seen, 0, sizeof(seen))
     while start < stop:
         count, largest = min(stop - start, <size_t>BYTE_BLOCK), 0
@@ -135,9 +135,9 @@ cdef int bytes_summarize(
             for i in range(count):
                 if occupancy_add(builder, counters[start + i], opposite[i], 1):
                     return FASTGEN_NO_MEMORY
-        memset(counters + start, 0, count)
-        memset(last + 1 - start - count, 0, count)
         start += count
+    memset(counters + first, 0, stop - first)
+    memset(last + 1 - stop, 0, stop - first)
     for i in range(GRID * GRID):
         count = seen[0][i] + seen[1][i] + seen[2][i] + seen[3][i]
         occupancy_add(builder, i // GRID, i % GRID, count)

@@ -63,7 +63,7 @@ cdef void histogram_merge(
 cdef int summarize_in_window(
     const uint32_t* counters, size_t cells, size_t least, size_t span, OccupancyBuilder* builder
 ) noexcept nogil:
-    """With all counts in a is_short window, group equal pairs before the table sees them."""
+    """With all counts close together, a small square array collects the rows, in order."""
     cdef uint32_t* window = <uint32_t*>calloc(span * span, sizeof(uint32_t))
     if window == NULL:
         return FASTGEN_NO_MEMORY
@@ -75,7 +75,7 @@ cdef int summarize_in_window(
         for b in range(a + 1):
             pairs = window[a * span + b] + (window[b * span + a] if b < a else 0)
             if pairs:
-                status |= occupancy_add(builder, least + a, least + b, pairs)
+                status |= occupancy_append(builder, OccupancyRow(least + a, least + b, pairs))
     free(window)
     return status
 
@@ -92,7 +92,7 @@ cdef int histogram_summarize(
     for i in range(cells):
         least, greatest = min(least, counters[i]), max(greatest, counters[i])
     cdef size_t span = greatest - least + 1
-    if span <= 4 * cells // span:
+    if span <= max(4 * cells, 1024) // span:
         status = summarize_in_window(counters, cells, least, span, builder)
     else:
         for i in range(cells // 2):

@@ -11,13 +11,6 @@ cdef struct Marks:
     size_t mask
 
 
-cdef inline size_t power_of_two_from(size_t least) noexcept nogil:
-    cdef size_t power = 1
-    while power < least:
-        power *= 2
-    return power
-
-
 cdef inline Marks marks_in(void* space, size_t size, bint everything) noexcept nogil:
     """`size` is a power of two."""
     return Marks(<uint8_t*>memset(space, everything, size), size - 1)

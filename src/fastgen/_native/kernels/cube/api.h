@@ -16,8 +16,8 @@ typedef struct {
 } fg_masks;
 
 typedef struct {
-    /* The next `count` words of a stream. */
-    void (*pcg_fill)(fg_pcg *stream, uint64_t *out, size_t count);
+    /* The next `count` words of a stream, ANDed with `mask`. */
+    void (*pcg_fill)(fg_pcg *stream, uint64_t *out, size_t count, uint64_t mask);
     /* out[i] = row i has at most d ones. Returns the OR of the rows' last words. */
     uint64_t (*labels)(const uint64_t *rows, size_t n, size_t width, uint64_t d, uint8_t *out);
     /* out[i] = the entry of row i. Returns the padding bits that any row has set. */

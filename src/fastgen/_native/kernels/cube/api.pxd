@@ -39,7 +39,7 @@ cdef extern from "cube/api.h" nogil:
         size_t count
 
     ctypedef struct fg_cube_kernels:
-        void (*pcg_fill)(Pcg*, uint64_t*, size_t) noexcept nogil
+        void (*pcg_fill)(Pcg*, uint64_t*, size_t, uint64_t) noexcept nogil
         uint64_t (*labels)(const uint64_t*, size_t, size_t, uint64_t, uint8_t*) noexcept nogil
         uint64_t (*entries)(const fg_suffix*, const uint64_t*, size_t, uint64_t*) noexcept nogil
         void (*exclusive_counts)(fg_masks, fg_masks, size_t, uint64_t*) noexcept nogil
