@@ -12,7 +12,7 @@
 #define POPCOUNT_CYCLES 2.3
 #define ADDER_CYCLES 1.9
 /* To look up four examples of one function for a vector of draws, where that can pay. */
-#define LOOKUP_CYCLES 0.3
+#define LOOKUP_CYCLES 0.37
 #elif defined(FG_NEON)
 #define POPCOUNT_CYCLES 2.0
 #define ADDER_CYCLES 1.5

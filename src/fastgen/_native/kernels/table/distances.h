@@ -27,7 +27,7 @@ static distance_method best_by_example(const fg_bit_rows *functions, size_t draw
     best_team(64 * block_words_for(n), slices, minority_share(functions), &per_block);
     *cycles = (m + 6.0) * (ceil_div(n, BLOCK_EXAMPLES) * per_block + 50 * slices) + 3000;
 #ifdef LOOKUP_CYCLES
-    double rows = m + 16.0 * ceil_div(m, LOOKUP_ROWS); /* Spreading the signs costs 16 rows. */
+    double rows = m + 12.0 * ceil_div(m, LOOKUP_ROWS); /* Spreading the signs costs 12 rows. */
     double per_row = (16 * ceil_div(n, 64) + 8) * ceil_div(draws, VEC_BYTES) * LOOKUP_CYCLES;
     double by_lookup = rows * per_row + 1000;
     if (n <= MOST_LOOKUP_EXAMPLES && by_lookup < *cycles) {

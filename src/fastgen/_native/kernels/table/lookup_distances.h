@@ -1,8 +1,8 @@
 /* Hamming distances by byte shuffles, for signs by example. For AVX2, which has no vector popcount.
  *
- * Byte t of a vector holds four signs of draw t. Two functions' bits on the same four examples pick
- * 16 bytes that hold their distances to all 16 patterns of signs, one function in each nibble. One
- * shuffle then looks up both for every draw.
+ * Byte 4j + k of a vector holds four signs of draw 8k + j. Two functions' bits on the same four
+ * examples pick 16 bytes that hold their distances to all 16 patterns of signs, one function in
+ * each nibble. One shuffle then looks up both for every draw.
  */
 #pragma once
 #include "costs.h"
@@ -21,25 +21,23 @@ typedef struct {
     vec lookups[256]; /* One for each pair of nibbles of two functions. */
     /* Word j gives 16 groups of four examples: the low nibbles of its bytes, then the high ones. */
     vec signs[16 * CHUNK_WORDS][HELD_VECTORS];
-    /* Distances for each function and vector: those of its even draws, and of its odd ones. */
+    /* Distances for each function and vector: those of its even bytes, and of its odd ones. */
     vec16 totals[LOOKUP_ROWS][HELD_VECTORS][2];
 } lookup_scratch;
 
-static void spread_signs(lookup_scratch *s, const uint64_t *signs, size_t n, size_t draws,
-                         size_t word, size_t words, size_t draw, size_t vectors) {
-    size_t stride = 8 * ceil_div(draws, 64);
+FG_INLINE void spread_signs(lookup_scratch *s, const uint64_t *signs, size_t n, size_t draws,
+                            size_t word, size_t words, size_t draw, size_t vectors) {
+    size_t stride = ceil_div(draws, 64);
     for (size_t group = 0; group < 3 * ceil_div(16 * words, 3); group++) {
         size_t first = 64 * (word + group / 16) + 8 * (group % 8) + 4 * (group / 8 % 2);
-        for (size_t v = 0; v < vectors; v++) {
-            vec8 nibbles = {0};
-            UNROLLED for (size_t i = 4; i--;) {
-                uint32_t bits = 0;
-                if (first + i < n)
-                    memcpy(&bits, (const char *)signs + (first + i) * stride + draw / 8 + 4 * v, 4);
-                nibbles += nibbles - (vec8)bytes_of_bits(bits);
-            }
-            s->signs[group][v] = (vec)nibbles;
+        vec32 nibbles[HELD_VECTORS] = {{0}};
+        UNROLLED for (size_t i = 0; i < 4; i++) {
+            if (first + i >= n) break;
+            const uint32_t *bits = (const uint32_t *)(signs + (first + i) * stride) + draw / 32;
+            UNROLLED for (size_t v = 0; v < vectors; v++)
+                nibbles[v] |= (bits[v] >> (vec32){0, 1, 2, 3, 4, 5, 6, 7} & 0x01010101) << i;
         }
+        UNROLLED for (size_t v = 0; v < vectors; v++) s->signs[group][v] = (vec)nibbles[v];
     }
 }
 
@@ -74,8 +72,10 @@ FG_INLINE void look_up_step(const vec *lookups, const uint64_t *a, const uint64_
     }
 }
 
-FG_INLINE void look_up_chunk(lookup_scratch *s, const fg_bit_rows *rows, size_t word, size_t words,
-                             int vectors) {
+FG_INLINE void look_up_chunk(lookup_scratch *s, const fg_bit_rows *rows, const uint64_t *signs,
+                             size_t draws, size_t draw, size_t word, int vectors) {
+    size_t words = least(CHUNK_WORDS, ceil_div(rows->bits, 64) - word);
+    spread_signs(s, signs, rows->bits, draws, word, words, draw, vectors);
     for (size_t f = 0; f < rows->count; f += 2) {
         const uint64_t *a = rows->start + f * rows->stride + word;
         const uint64_t *b = f + 1 < rows->count ? a + rows->stride : a;
@@ -98,7 +98,8 @@ static void write_totals(lookup_scratch *s, size_t rows, size_t count, fg_keep k
     }
     for (size_t f = 0; f < rows; f++, out += stride)
         for (size_t t = 0; t < count; t++) {
-            uint64_t distance = s->totals[f][t / VEC_BYTES][t % 2][t % VEC_BYTES / 2];
+            size_t byte = 4 * (t % 8) + t / 8 % 4;
+            uint64_t distance = s->totals[f][t / VEC_BYTES][byte % 2][byte / 2];
             out[t] = keep == FG_EVERY || is_first ? distance : least(out[t], distance);
         }
 }
@@ -121,13 +122,11 @@ static bool lookup_distances(const fg_bit_rows *functions, const uint64_t *signs
             size_t count = least(HELD_VECTORS * VEC_BYTES, draws - draw);
             size_t vectors = ceil_div(count, VEC_BYTES);
             for (size_t word = 0; word < width; word += CHUNK_WORDS) {
-                size_t words = least(CHUNK_WORDS, width - word);
-                spread_signs(s, signs, n, draws, word, words, draw, vectors);
                 switch (vectors) {
-                case 1: look_up_chunk(s, &rows, word, words, 1); break;
-                case 2: look_up_chunk(s, &rows, word, words, 2); break;
-                case 3: look_up_chunk(s, &rows, word, words, 3); break;
-                default: look_up_chunk(s, &rows, word, words, 4);
+                case 1: look_up_chunk(s, &rows, signs, draws, draw, word, 1); break;
+                case 2: look_up_chunk(s, &rows, signs, draws, draw, word, 2); break;
+                case 3: look_up_chunk(s, &rows, signs, draws, draw, word, 3); break;
+                default: look_up_chunk(s, &rows, signs, draws, draw, word, 4);
                 }
             }
             write_totals(s, rows.count, count, keep, !first,
