@@ -82,7 +82,7 @@ def walk_dict(state, removed, added):
 
 
 def sliding_window(d, n, skewed=False):
-    """The oldest point gives way to a new one. Walking back restores the start for another round."""
+    """The oldest point gives way to a new one. Walking back then restores the start."""
     stream = hc.Sample.draw(d, n + STEPS // 2, rng=0).words[:, 0]
     if skewed:
         stream = stream[np.random.default_rng(0).zipf(1.3, len(stream)) % len(stream)]

@@ -86,7 +86,7 @@ TestTracker.settings = settings(stateful_step_count=25)
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize(("d", "k"), [(32, 0), (32, 56), (40, 20), (50, 3)])
+@pytest.mark.parametrize(("d", "k"), [(32, 0), (32, 56), (40, 20), (50, 3), (170, 5)])
 def test_a_long_sliding_window(kind, d, k):
     stream = sample_of_kind(kind, d, 30_000)
     tracker = hc.Tracker(stream[:10_000], k)

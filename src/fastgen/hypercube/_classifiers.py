@@ -20,6 +20,8 @@ from fastgen.hypercube._suffix_counts import chunks_of, count_suffixes
 class _Classifier:
     """What depends only on a snapshot of the training sample and on k."""
 
+    _counts: SuffixCounts | None
+
     def __init__(self, S: Sample, k: K) -> None:
         d = instance("S", S, Sample).d
         words = np.empty_like(S.words)
@@ -42,7 +44,19 @@ class _Classifier:
         return counts.error_chances(words, log, workers)
 
     def empirical_risk(self, T: Sample, *, log: bool = False, workers: int | None = None) -> float:
-        """The mean error on the points of `T`, labelled by f*; with `log`, its logarithm."""
+        """The mean error on the points of `T`, labelled by f*.
+
+        Parameters
+        ----------
+        T : Sample
+            Any points of the same cube.
+        log : bool
+            Return the natural logarithm, which cannot underflow.
+
+        Returns
+        -------
+        float
+        """
         errors = self._errors(T, log, workers)
         if not log:
             return float(errors.sum()) / len(errors)
@@ -69,7 +83,7 @@ class _Classifier:
         self._sample: Sample = state["_sample"]
         self._redrawn = Redrawn(state["_k"], self._sample.d)
         self._k = self._redrawn.k
-        self._counts: SuffixCounts | None = None
+        self._counts = None
 
 
 class Interpolator(_Classifier):

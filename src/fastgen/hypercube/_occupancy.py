@@ -23,7 +23,16 @@ class Occupancy(Result):
     """How a sample fills the pairs {u, ū} of complementary suffixes.
 
     `pairs[i]` pairs hold `fuller[i]` points on one side and `emptier[i]` on the other. Rows ascend
-    by (fuller, emptier). At k = 2d there are no pairs.
+    by (fuller, emptier). At k = 2d there are no pairs. A suffix is the coordinates that are not
+    redrawn.
+
+    Examples
+    --------
+    >>> from fastgen.hypercube import Sample
+    >>> S = Sample.from_bits([[0, 0, 0, 0], [1, 1, 1, 1], [0, 1, 0, 0], [0, 0, 0, 0]])
+    >>> table = S.occupancy(k=2)
+    >>> table.fuller.tolist(), table.emptier.tolist(), table.pairs.tolist(), table.empty_pairs
+    ([3], [1], [1], 1)
     """
 
     _rows: Words

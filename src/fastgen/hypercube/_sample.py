@@ -47,14 +47,38 @@ class Sample:
 
     @classmethod
     def draw(cls, d: int, n: float, rng: RngLike = None, *, workers: int | None = None) -> Self:
-        """n independent points from D, the uniform distribution on the cube."""
+        """n independent points from D, the uniform distribution on the cube.
+
+        Parameters
+        ----------
+        d, n : int
+            The cube is {0,1}^(2d). A whole float such as 1e6 will do for n.
+        rng : optional
+            Anything that `numpy.random.default_rng` takes.
+
+        Returns
+        -------
+        Sample
+            The same for a seed on any machine, and with any `workers`.
+        """
         d, count = check_d(d), whole("n", n, 1)
         require_room(d, count)
         return cls._of(_core.draw(d, count, draw_seed(rng), "sample", workers), d)
 
     @classmethod
     def from_bits(cls, X: Any, *, workers: int | None = None) -> Self:
-        """The rows of an (n, 2d) array, list or frame of zeros and ones."""
+        """Points written out, one coordinate to a column.
+
+        Parameters
+        ----------
+        X : array, list or frame of shape (n, 2d)
+            Zeros and ones.
+
+        Returns
+        -------
+        Sample
+            A packed copy.
+        """
         words, columns = pack_rows("X", X, workers)
         if not (len(words) and columns):
             raise ValueError(
@@ -68,8 +92,16 @@ class Sample:
     def from_words(cls, words: Any, d: int) -> Self:
         """Packed points: coordinate j is bit j % 64 of word j // 64, and padding bits are zero.
 
-        `words` has shape (n, ceil(2d / 64)), or (n,) for d <= 32. A contiguous uint64 array or
-        `np.memmap` is borrowed, not copied.
+        Parameters
+        ----------
+        words : array of shape (n, ceil(2d / 64)), or (n,) for d <= 32
+        d : int
+            Half the number of coordinates.
+
+        Returns
+        -------
+        Sample
+            It borrows a contiguous uint64 array or `np.memmap`, and copies anything else.
         """
         d = check_d(d)
         return cls._of(read_words(words, d), d)
@@ -98,7 +130,18 @@ class Sample:
         return unpack_rows(self._words, 2 * self._d)
 
     def labels(self, *, workers: int | None = None) -> NDArray[np.uint8]:
-        """f* of equation (11): 1 where a point has at most d ones."""
+        """f* of equation (11).
+
+        Returns
+        -------
+        ndarray of uint8
+            1 where a point has at most d ones, and 0 elsewhere.
+
+        Examples
+        --------
+        >>> Sample.from_bits([[0, 1], [1, 1]]).labels().tolist()
+        [1, 0]
+        """
         return _core.labels(self._words, self._d, workers)
 
     def antipodes(self, *, workers: int | None = None) -> Self:

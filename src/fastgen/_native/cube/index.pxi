@@ -130,14 +130,16 @@ cdef inline void index_erase(Index* index, uint64_t* slot, bint is_short) noexce
     index.size -= 1
 
 
-cdef inline size_t room_in(size_t capacity) noexcept nogil:
+cdef inline size_t room_in(const Index* index, size_t capacity) noexcept nogil:
     """Probing on costs a mispredicted branch, so a small index stays nearly empty."""
+    if index.stride > KEY + MOST_COPIED_WORDS:  # With slots this long, memory matters more.
+        return capacity // 2
     return capacity // (8 if capacity <= SMALL_INDEX else 4 if capacity <= 4 * LARGE_INDEX else 2)
 
 
-cdef inline size_t capacity_for(size_t size) noexcept nogil:
+cdef inline size_t capacity_for(const Index* index, size_t size) noexcept nogil:
     cdef size_t capacity = 8
-    while room_in(capacity) < size:
+    while room_in(index, capacity) < size:
         capacity *= 2
     return capacity
 
@@ -151,8 +153,8 @@ cdef int index_copy(Index* copy, const Index* index, size_t size) noexcept nogil
     cdef const uint64_t* slot
     cdef size_t place, target, j
     copy[0] = index[0]
-    copy.capacity = capacity_for(size)
-    copy.room = room_in(copy.capacity)
+    copy.capacity = capacity_for(index, size)
+    copy.room = room_in(index, copy.capacity)
     copy.slots = <uint64_t*>allocate_zeros(index_bytes(copy))
     if copy.slots == NULL:
         return FASTGEN_NO_MEMORY
@@ -188,7 +190,7 @@ cdef int index_reserve(Index* index, size_t size) noexcept nogil:
 
 cdef int index_reset(Index* index, size_t size) noexcept nogil:
     """Empty the index and fit it to `size` pairs, since a later scan costs its whole capacity."""
-    if not capacity_for(size) <= index.capacity <= 2 * capacity_for(size):
+    if not capacity_for(index, size) <= index.capacity <= 2 * capacity_for(index, size):
         index_free(index)
     elif index.size:
         memset(index.slots, 0, index_bytes(index))
