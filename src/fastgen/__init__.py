@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fastgen._native.backend import backend
-from fastgen._util import stored
+from fastgen._util import stored  # noqa: F401  (lets old pickles find moved modules)
 
 if TYPE_CHECKING:
     from fastgen import concentration, hypercube, rademacher, regression, surrogates
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from fastgen._evaluation.readers import read_results
     from fastgen.surrogates import decompose
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "BitMatrix",
@@ -94,7 +94,6 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'fastgen' has no attribute {name!r}")
     globals()[name] = getattr(import_module(f"fastgen.{_HOMES[name]}"), name)
-    stored.publish(__name__, [globals()[name]])
     return globals()[name]
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastgen._util import stored
 from fastgen._util.arrays import Words
 from fastgen._util.display import Result, Section
 from fastgen._util.packing import try_pack, unpack_rows
@@ -106,3 +107,6 @@ class BitMatrix(Result):
     def _tables(self) -> list[Section]:
         row = (self.n, self.m, "{} and {}".format(*self.values), self.words.nbytes)
         return [Section("BitMatrix", ("examples", "functions", "values", "bytes"), [row])]
+
+
+stored.publish("fastgen", [BitMatrix])

@@ -51,6 +51,7 @@ from fastgen._status cimport (
     FASTGEN_OVERFLOW,
 )
 
+from fastgen._util import costs
 from fastgen._util.parallel import run_kernel, thread_count
 from fastgen._util.streams import stream_key
 

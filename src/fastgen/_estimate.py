@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastgen._util import stored
 from fastgen._util.arguments import failure_probability
 from fastgen._util.arrays import Floats
 from fastgen._util.display import Result, Section, assumptions, confidence, outward
@@ -105,3 +106,6 @@ def estimate_mean(values: ArrayLike, bounds: tuple[float, float] | None, delta: 
         ends = column_ends(table, summary, low, high, math.log(2) - math.log(delta), workers=1)
         low, high = ends.low.item() * unit, ends.high.item() * unit
     return Estimate(mean, error, low, high, delta, n, True, assumes)
+
+
+stored.publish("fastgen", [Estimate])

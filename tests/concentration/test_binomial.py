@@ -11,6 +11,7 @@ from fastgen.concentration._counts import in_chunks, seconds_per_count
 
 def tail(errors, n, p, step):
     """P(C >= errors) for step +1, P(C <= errors) for step −1, summed term by term."""
+    assert type(p) is not np.ndarray
     p = mpmath.mpf(p)
     total = term = mpmath.binomial(n, errors) * p**errors * (1 - p) ** (n - errors)
     while errors != (n if step > 0 else 0) and term > total * 1e-25:

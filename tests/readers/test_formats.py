@@ -178,7 +178,7 @@ def test_json_may_be_cut_into_blocks_anywhere(monkeypatch, indent):
 @pytest.mark.parametrize("unquoted", [0, 150, 300])
 def test_rows_across_csv_blocks(write, monkeypatch, unquoted):
     monkeypatch.setattr(_csv, "MOST_ROW", 256)
-    monkeypatch.setattr(_csv, "SECONDS_PER_BYTE", 1)
+    monkeypatch.setattr("fastgen._util.costs.BYTE_PARSED", 1)
     monkeypatch.setattr(_files, "BLOCK", 100)
     prompts = ["one line"] * unquoted + ['"two\nlines"'] * (300 - unquoted)
     text = "id,prompt,a\n" + "".join(f"{i},{p},{i % 2}\n" for i, p in enumerate(prompts))

@@ -5,6 +5,7 @@
 
 import io
 import pickle
+import re
 import subprocess
 import sys
 from importlib import import_module
@@ -14,7 +15,7 @@ import numpy as np
 import pytest
 
 import fastgen
-from fastgen import concentration, rademacher, surrogates
+from fastgen import concentration, rademacher, regression, surrogates
 from fastgen import hypercube as hc
 
 HERE = Path(__file__).parent
@@ -22,6 +23,32 @@ HERE = Path(__file__).parent
 
 def majority(X, y, rng):
     return lambda queries: np.full(len(queries), y.mean() > 0.5)
+
+
+def added_in_0_2_0(errors, problem):
+    scores, groups = np.arange(120).reshape(40, 3) % 7 / 6, np.arange(40) // 4
+    board = fastgen.compare(errors, higher_is_better=False, names=list("abcdef"))
+    model = regression.Model([4, 1, 0.25], [1, 1, 0], multiplicities=[1, 1, 6])
+    design, cube = model.draw(4, rng=0), hc.Sample.draw(3, 9, rng=0)
+    return {
+        "leaderboard": board,
+        "grouped leaderboard": fastgen.compare(scores, True, score_range=(0, 1), groups=groups),
+        "stratified certificate": fastgen.certify(errors, strata=groups % 3, weights="equal"),
+        "plan": board.examples_needed("a", "b", difference=0.1),
+        "gate": fastgen.gate(errors[:, 0], errors[:, 1], margin=0.1, higher_is_better=False),
+        "race": fastgen.race(lambda j, rows: errors[rows, j], range(3), 40, False, rng=0),
+        "results": fastgen.read_results(HERE.parents[1] / "examples" / "results"),
+        "mean interval": concentration.mean_interval(scores[:, 0], 0, 1),
+        "margin bound": rademacher.margin_bound([1, -1, 0], scores, 2 * (groups % 2) - 1),
+        "lower bound": surrogates.deviation(majority, problem, lambda X, y, _: (X, y), 3, 4, rng=0),
+        "regression model": model,
+        "regression terms": regression.terms(design),
+        "regression deviation": regression.deviation(design),
+        "regression report": regression.analyze(design),
+        "regression simulation": regression.simulate(model, 4, 5, rng=0),
+        "effective ranks": regression.effective_ranks(model, 1),
+        "surrogate of a set": hc.Surrogate(cube, {1, 4}),
+    }
 
 
 def objects():
@@ -50,6 +77,7 @@ def objects():
         "Bernstein": concentration.empirical_bernstein(errors[:, 0], 0, 1),
         "comparison": fastgen.decompose(majority, problem, kept, n=3, trials=4, rng=0),
         "exact terms": surrogates.exact(majority, problem, kept[0], n=2),
+        **added_in_0_2_0(errors, problem),
         "suprema": surrogates.glivenko_cantelli([(errors, 5)], trials=9, rng=0),
     }
 
@@ -144,6 +172,10 @@ def test_a_frame_in_a_stored_class_is_read_again(library):
     table = kind.__new__(kind)
     table.__setstate__({"name": "X", "_data": frame, "n": 2, "m": 2, "array": None})
     assert rademacher.exact(rademacher.LinearBall(table, 2)) == pytest.approx(5)
+
+
+def test_new_pickles_name_only_public_modules():
+    assert re.findall(rb"fastgen[\w.]*\._\w+", pickle.dumps(objects())) == []
 
 
 def test_this_version_has_its_file():

@@ -19,6 +19,7 @@ from fastgen._evaluation._planning import Plan
 from fastgen._evaluation._race import race
 from fastgen._evaluation._results import Results
 from fastgen._evaluation._standings import Race
+from fastgen._util import stored
 
 __all__ = [
     "Certificate",
@@ -32,3 +33,5 @@ __all__ = [
     "gate",
     "race",
 ]
+
+stored.publish("fastgen", globals().values())

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fastgen._evaluation._real_columns import RealColumns
 from fastgen._native.tables import count_true, disagreements, grade_wins
+from fastgen._util import costs
 from fastgen._util.arrays import Floats, Words
 from fastgen._util.packing import try_pack, unpack_rows
 from fastgen._util.parallel import map_kernel, run_kernel
@@ -17,7 +18,6 @@ from fastgen._util.tables import InputTable
 from fastgen.concentration._counts import count_ends, critical_wins, paired_low
 from fastgen.concentration._means import Sampling, rescaled_ends
 
-_SECONDS_PER_FLAG, _SECONDS_PER_WORD, _SECONDS_PER_PAIR = 3e-11, 1e-10, 2e-9
 _FLAG_CELLS, _WORDS_PER_STEP = 1 << 22, 1 << 20
 # The kernel of `disagreements` is quickest on this many models at a time.
 _TILE = 512
@@ -40,7 +40,7 @@ def _count_flags(table: InputTable, workers: int | None) -> NDArray[np.int64]:
         return totals
 
     tiles, ones = table.tiles(_FLAG_CELLS), np.zeros(table.m)
-    parts = map_kernel(count, tiles, table.n * table.m * _SECONDS_PER_FLAG, workers)
+    parts = map_kernel(count, tiles, table.n * table.m * costs.FLAG_COUNTED, workers)
     with closing(parts):
         for (_, columns), part in zip(tiles, parts, strict=True):
             ones[columns] += part
@@ -146,7 +146,7 @@ class BitColumns:
                 if is_symmetric and rows.start < columns.start:
                     grade_wins(counts.T, second, first, needed, grades[columns, rows])
 
-        seconds = m * m / 2 * (width * _SECONDS_PER_WORD + _SECONDS_PER_PAIR)
+        seconds = m * m / 2 * (width * costs.BIT_PAIR_PER_WORD + costs.BIT_PAIR_GRADED)
         run_kernel(grade, len(tiles), seconds, workers, chunk=1, progress=progress, unit="block")
         strict = grades == 2
         return strict, np.minimum(grades, 1, out=grades).view(np.bool_)

@@ -159,7 +159,7 @@ def as_array(name: str, value: Any) -> NDArray[Any]:
         array = _from_series(value)
     elif is_frame(value) and not hasattr(value, "iloc"):
         array = _from_list(name, [column for _, column in named_columns(value) or ()]).T
-    elif hasattr(value, "to_pylist") and getattr(value, "null_count", 0):
+    elif hasattr(value, "to_pylist") and getattr(value, "null_count", False):
         array = _from_list(name, value.to_pylist())  # An Arrow array, which narwhals does not take.
     else:
         array = np.asanyarray(value)

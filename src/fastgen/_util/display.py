@@ -40,9 +40,6 @@ class Section(NamedTuple):
     wrap: bool = False
 
 
-Table = Section  # REMOVE
-
-
 def rounded(number: Decimal, rounding: str, digits: int = 6) -> str:
     """`number` in the style of a float's "g" format, at any exponent."""
     short = number.normalize(Context(digits, rounding, MIN_EMIN, MAX_EMAX))

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastgen._native.tables import pack_block
+from fastgen._util import costs
 from fastgen._util.arguments import require_memory
 from fastgen._util.arrays import Words
 from fastgen._util.parallel import run_kernel
 from fastgen._util.tables import InputTable, read_table
 
-_SECONDS_PER_CELL = 5e-11
 # Blocks of an array are views, so they can be large; those of a frame are copies.
 _VIEW_CELLS = 1 << 23
 
@@ -60,7 +60,7 @@ def try_pack(
                 raise _NotBitsError
 
     try:
-        run_kernel(pack, len(tiles), lines * length * _SECONDS_PER_CELL, workers, chunk=1)
+        run_kernel(pack, len(tiles), lines * length * costs.CELL_PACKED, workers, chunk=1)
     except _NotBitsError:
         return None
     return words

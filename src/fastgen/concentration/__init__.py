@@ -6,6 +6,7 @@ inverse `radius(delta)`. Bounds on a mean add `sample_size(eps, delta)` and a tw
 All arguments broadcast. docs/concentration.md says which bound suits which data.
 """
 
+from fastgen._util import stored
 from fastgen.concentration._bernstein import EmpiricalBernstein, empirical_bernstein
 from fastgen.concentration._binomial import binomial_interval, binomial_sample_size, binomial_tail
 from fastgen.concentration._chernoff import Chernoff, chernoff
@@ -30,3 +31,5 @@ __all__ = [
     "mcdiarmid",
     "mean_interval",
 ]
+
+stored.publish(__name__, globals().values())

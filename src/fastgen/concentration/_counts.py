@@ -15,14 +15,11 @@ from fastgen._util.arrays import Floats
 from fastgen._util.broadcasting import Reals, scalar_or_array
 from fastgen._util.parallel import run_kernel
 
-SECONDS_PER_COUNT = 5e-7
-SECONDS_PER_PAIRED_COUNT = 2e-6
-
 
 def seconds_per_count(n: Reals) -> float:
     """The time that a binomial tail may take. Near the mean it grows as the cube root of n."""
     largest = n if isinstance(n, float | int) else float(np.max(n, initial=1))
-    return SECONDS_PER_COUNT * (1 + float(largest ** (1 / 3)) / 10)
+    return costs.COUNT_INTERVAL * (1 + float(largest ** (1 / 3)) / 10)
 
 
 def in_chunks(
@@ -39,7 +36,7 @@ def in_chunks(
         kernel(*(a.flat[start:stop] if np.ndim(a) else a for a in spread), out=out[start:stop])
 
     run_kernel(fill, cases.size, cases.size * seconds, workers)
-    return out.reshape(cases.shape)
+    return scalar_or_array(out.reshape(cases.shape))
 
 
 def count_ends(
@@ -73,7 +70,7 @@ def paired_low(wins: ArrayLike, losses: ArrayLike, n: int, level: float) -> Floa
     # As complex numbers, equal pairs are found by one sort.
     pairs = np.asarray(np.asarray(wins) + 1j * np.asarray(losses))
     distinct, places = np.unique(pairs.ravel(), return_inverse=True)
-    seconds = SECONDS_PER_PAIRED_COUNT * (1 + (n * level) ** 0.5 / 20)
+    seconds = costs.PAIRED_COUNT_INTERVAL * (1 + (n * level) ** 0.5 / 20)
     ends: Floats = in_chunks(paired_lower_end, seconds, distinct.real, distinct.imag, n, level)
     return ends[places].reshape(pairs.shape)
 
@@ -89,5 +86,5 @@ def critical_wins(totals: ArrayLike, level: float) -> NDArray[np.int64]:
     def fill(start: int, stop: int) -> None:
         fill_critical_wins(flat[start:stop], level, critical[start:stop])
 
-    run_kernel(fill, flat.size, flat.size * SECONDS_PER_COUNT, None)
+    run_kernel(fill, flat.size, flat.size * costs.COUNT_INTERVAL, None)
     return critical.reshape(given.shape)

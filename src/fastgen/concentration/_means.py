@@ -10,13 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fastgen._native.special import mean_ends, merge_moments
+from fastgen._util import costs
 from fastgen._util.arrays import Floats
 from fastgen._util.parallel import run_kernel
 from fastgen._util.tables import InputTable
 from fastgen.concentration._summary import Summary, block_moments, no_moments
 
-SECONDS_PER_COLUMN = 4e-6
-SECONDS_PER_LISTED_VALUE = 1e-8
 _BLOCK_CELLS = 1 << 18
 # Long columns are read again this many at a time, to use the whole of each cache line.
 _NEIGHBOURS = 16
@@ -178,10 +177,10 @@ def column_ends(
     mean = summary.mean if weights is None else _weighted_mean(table, summary, weights)
     unsettled = m
     if weights is None and not job.lists_all:
-        run_kernel(job.from_moments, m, m * SECONDS_PER_COLUMN, workers)
+        run_kernel(job.from_moments, m, m * costs.COLUMN_INTERVAL, workers)
         unsettled = int(np.isnan(ends).any(axis=0).sum())
     if unsettled:
-        seconds = unsettled * (SECONDS_PER_COLUMN + n * SECONDS_PER_LISTED_VALUE)
+        seconds = unsettled * (costs.COLUMN_INTERVAL + n * costs.VALUE_IN_INTERVAL)
         chunk = max(1, _BLOCK_CELLS // (n + 400)) if job.lists_all else _NEIGHBOURS
         # Only the calling thread can leave a long column when Ctrl-C is pressed.
         is_long = n * min(m, chunk) > 16 * _BLOCK_CELLS

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastgen._native.special import decide_pairs
+from fastgen._util import costs
 from fastgen._util.arrays import Floats
 from fastgen._util.parallel import run_kernel
 from fastgen._util.tables import read_table
 from fastgen.concentration._means import PLAIN, Sampling, column_ends
 from fastgen.concentration._summary import summarize
 
-SECONDS_PER_PRODUCT = 2e-10
 # A tile of pairs covers this many differences, so that it is quick even if every pair is close.
 _TILE_CELLS = 1 << 25
 
@@ -98,7 +98,7 @@ def pair_wins(
 
     side = max(1, min(512, math.isqrt(_TILE_CELLS // n)))
     parts = [slice(start, start + side) for start in range(0, m, side)]
-    seconds = n * m * m * SECONDS_PER_PRODUCT
+    seconds = n * m * m * costs.REAL_PAIR_PER_ROW
     run_kernel(decide_tile, len(parts) ** 2, seconds, workers, chunk=1, progress=progress)
     wins[:, np.arange(m), np.arange(m)] = 0
     return wins.view(np.bool_)

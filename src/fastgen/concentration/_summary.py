@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastgen._native.special import describe_moments, fill_moments, merge_moments, moments_within
+from fastgen._util import costs
 from fastgen._util.arrays import Floats
 from fastgen._util.parallel import map_kernel
 from fastgen._util.tables import Block, InputTable
 
-SECONDS_PER_CELL = 1e-9
 # The layout of `Moments` in _native/numerics/moments.pxi.
 _LEAST, _GREATEST, _MIXED = range(3)
 _FIELDS = 10
@@ -81,7 +81,7 @@ def summarize(table: InputTable, workers: int | None = None) -> Summary:
     tiles = table.tiles()
     if len(tiles) == 1:
         return _summary(table.n, block_moments(table.block(*tiles[0])))
-    seconds = table.n * table.m * SECONDS_PER_CELL
+    seconds = table.n * table.m * costs.CELL_SUMMED
     parts = map_kernel(lambda tile: block_moments(table.block(*tile)), tiles, seconds, workers)
     moments = no_moments(table.m)
     # Parts are merged in a fixed order, so that the sums do not depend on the threads.

@@ -8,6 +8,7 @@ A sample is packed once, the core counts it into an `Occupancy` table, and every
 short function of that table. `bounds` has what the paper proves about the same quantities.
 """
 
+from fastgen._util import stored
 from fastgen.hypercube import bounds
 from fastgen.hypercube._analysis import analyze
 from fastgen.hypercube._antipodal_pair import antipodal_pair_probability
@@ -52,3 +53,5 @@ __all__ = [
     "vc_dimension",
     "worst_case_sample",
 ]
+
+stored.publish(__name__, globals().values())

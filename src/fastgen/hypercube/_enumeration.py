@@ -4,13 +4,12 @@ from fractions import Fraction
 from functools import partial
 
 from fastgen import _core
+from fastgen._util import costs
 from fastgen._util.arguments import shown, whole
 from fastgen._util.parallel import run_kernel
 from fastgen.hypercube._redrawn import K
 from fastgen.hypercube._results import Risks
 from fastgen.hypercube._sample import Sample, redrawn_first
-
-_SECONDS_PER_BLOCK_AND_POINT = 2e-7
 
 
 def enumerate_risks(
@@ -60,7 +59,7 @@ def enumerate_risks(
     words = S.words.copy() if k else S.words  # Every chunk must see the same points.
     count = partial(_core.count_errors, words, d, k)
     blocks = _core.enumeration_blocks(n, k)
-    seconds = blocks * n * _SECONDS_PER_BLOCK_AND_POINT
+    seconds = blocks * n * costs.POINT_ENUMERATED
     totals = run_kernel(count, blocks, seconds, workers, progress=progress, unit="block")
     errors = map(sum, zip(*totals, strict=True))
     return Risks(

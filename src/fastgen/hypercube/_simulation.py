@@ -13,6 +13,7 @@ import numpy as np
 
 from fastgen import _core
 from fastgen._estimate import Estimate, estimate_mean
+from fastgen._util import costs
 from fastgen._util.arguments import choice, failure_probability, listed, require_memory, whole
 from fastgen._util.arrays import Floats
 from fastgen._util.display import Result, Section, assumptions, outward
@@ -32,7 +33,6 @@ _ASSUMED = "independent points, uniform on the cube"
 # trial is drawn and counted in chunks, as any large sample is.
 _STREAM_WORDS = 1 << 17
 _LARGE_WORDS = 1 << 20
-_SECONDS_PER_WORD = 3e-9
 _KS_PER_TASK = 16
 # A task's values then stay in the cache until they are copied out.
 _CACHED_TRIALS = 1 << 16
@@ -140,7 +140,7 @@ def _run(
 ) -> Floats:
     """An array (quantity, k, trial). What a task returns depends only on its seed and range."""
     words = n * row_width(d)
-    seconds = _SECONDS_PER_WORD * words * trials * len(ks)
+    seconds = costs.WORD_SIMULATED * words * trials * len(ks)
     if words > _LARGE_WORDS:
         # Threads share each trial's work, which takes less memory and stops sooner on Ctrl-C.
         inner, workers = (1, workers) if isinstance(workers, Executor) else (workers, 1)

@@ -9,6 +9,7 @@ batch of signs (`_signs`) into jobs. `_complexity` and `_bound` only see the sup
 `_margin` needs no signs: it bounds Rad in closed form.
 """
 
+from fastgen._util import stored
 from fastgen.rademacher._bound import Bound, bound
 from fastgen.rademacher._classes import KernelBall, LinearBall, Stumps
 from fastgen.rademacher._closed_forms import frobenius, khintchine, massart, union_rule
@@ -33,3 +34,5 @@ __all__ = [
     "massart",
     "union_rule",
 ]
+
+stored.publish(__name__, globals().values())

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastgen._native.tables import distance_total, distances
+from fastgen._util import costs
 from fastgen._util.arrays import Floats, Words
 from fastgen._util.packing import unpack_rows
 from fastgen._util.parallel import Workers, map_kernel
@@ -18,13 +19,10 @@ from fastgen.rademacher._real_search import RealSearch
 from fastgen.rademacher._search import Job, Search, TableSearch
 from fastgen.rademacher._signs import SPAN, Batch
 
-_SECONDS_PER_BIT = 5e-13
 # Each job draws its signs anew, at the cost of about 30 columns.
 _LEAST_RUN = 240
 # With several spans, a job returns 8 KiB for each column.
 _TALL_RUN = 479
-_SECONDS_PER_POINT = 2e-10
-_SECONDS_PER_SORTED_FUNCTION = 5e-9
 _LEAST_SUBCUBE = 9
 _JOB_DIMENSION = 25
 
@@ -57,7 +55,7 @@ class BitSearch(TableSearch):
         m = len(words)
         self.unit = 1.0 - zero
         self.spread = math.sqrt(n) * (1.0 if absolute and not zero else 0.5)
-        self.seconds_per_draw = (m + 30) * (n + 64) * (1 + absolute) * _SECONDS_PER_BIT
+        self.seconds_per_draw = (m + 30) * (n + 64) * (1 + absolute) * costs.SIGNED_BIT
         self.cut(n, m, _TALL_RUN if n > SPAN else self.run_for(m, _LEAST_RUN, threads))
 
     def job(self, batch: Batch, rows: slice, columns: slice) -> Job:
@@ -83,8 +81,8 @@ class BitSearch(TableSearch):
 
     def exact_seconds(self) -> float:
         if self._is_hamming_problem():
-            sorting = len(self._words) * _SECONDS_PER_SORTED_FUNCTION / (1 << self._subcube())
-            return 2.0**self.n * (_SECONDS_PER_POINT + sorting)
+            sorting = len(self._words) * costs.SORTED_FUNCTION / (1 << self._subcube())
+            return 2.0**self.n * (costs.ENUMERATED_SIGNS + sorting)
         return self._unpacked().exact_seconds()
 
     def exact_mean(self, workers: Workers, progress: bool | None) -> float:

@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastgen._util import costs
 from fastgen._util.arguments import flag, require_memory, shown, unmasked, value_range, whole
 from fastgen._util.arrays import Floats
 from fastgen._util.estimators import Estimator
@@ -21,7 +22,6 @@ from fastgen.rademacher._signs import Batch, RandomBatch, as_floats, by_draw
 
 _BATCH_SIGNS = 1 << 20
 _MOST_DRAWS = 256
-_SECONDS_PER_SIGN = 2e-8
 # Beyond this, a float sum of √n values keeps fewer than three digits of their differences.
 _FARTHEST_IN_WIDTHS = 2.0**42
 
@@ -205,7 +205,7 @@ class CustomSearch(Search):
         return self
 
     def exact_seconds(self) -> float:
-        return 2.0**self.n * self.n * _SECONDS_PER_SIGN
+        return 2.0**self.n * self.n * costs.SIGN_FOR_USER
 
 
 class FittedSearch(CustomSearch):

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastgen._native import tables as _sums
+from fastgen._util import costs
 from fastgen._util.arrays import Floats
 from fastgen._util.parallel import Workers, run_kernel
 from fastgen._util.tables import Block, InputTable
 from fastgen.rademacher._search import ROUNDING, Job, Search, TableSearch, unit_for
 from fastgen.rademacher._signs import SPAN, Batch, OrderedBatch, as_floats, by_draw, span_by_draw
 
-_SECONDS_PER_CELL = 1.2e-11
 _JOB_CELLS = 1 << 19
 _CACHED_CELLS = 1 << 19
 # The columns of a frame up to this size are stacked once, and not again for each batch of signs.
@@ -25,10 +25,8 @@ _STACKED_CELLS = 1 << 22
 _LEAST_RUN = 64
 # Within one span, a job sums in full only the few columns of its run that could be best.
 _LEAST_SCREENED_RUN = 256
-_SECONDS_PER_SCREENED_CELL = 4e-12
 _ORDERED_BATCH = 1 << 17
 _LEAST_ORDERED_BATCH = 256
-_SECONDS_PER_ORDERED_COLUMN = 5e-11
 
 
 def _fold_rows(
@@ -104,7 +102,7 @@ class RealSearch(TableSearch):
         self.spread = math.sqrt(np.add.reduce(reaches * reaches))
 
     def _plan(self, n: int, m: int, threads: int | None) -> None:
-        seconds = _SECONDS_PER_CELL if n > SPAN else _SECONDS_PER_SCREENED_CELL
+        seconds = costs.SIGNED_CELL if n > SPAN else costs.SCREENED_CELL
         self.seconds_per_draw = (n + 16) * (m + 32) * seconds
         self.cut(n, m, _LEAST_RUN if n > SPAN else self.run_for(m, _LEAST_SCREENED_RUN, threads))
 
@@ -127,7 +125,7 @@ class RealSearch(TableSearch):
         return self
 
     def exact_seconds(self) -> float:
-        return 2.0**self.n * (self._table.m + 16) * _SECONDS_PER_ORDERED_COLUMN
+        return 2.0**self.n * (self._table.m + 16) * costs.ENUMERATED_COLUMN
 
     def exact_mean(self, workers: Workers, progress: bool | None) -> float:
         self.cut(self.n, self._table.m, 2048)
@@ -156,7 +154,7 @@ class NormSearch(RealSearch):
 
     def _plan(self, n: int, m: int, threads: int | None) -> None:
         """The cut sets the order of a sum, so it may not depend on the threads."""
-        self.seconds_per_draw = (n + 16) * (m + 8) * _SECONDS_PER_CELL
+        self.seconds_per_draw = (n + 16) * (m + 8) * costs.SIGNED_CELL
         self.cut(n, m, max(_LEAST_RUN, _JOB_CELLS // max(n, 64)))
 
     def reduce(self, scores: NDArray[Any]) -> Floats:
@@ -195,7 +193,7 @@ class KernelSearch(Search):
         self._gram, self.n, self.index = gram, gram.n, gram.index
         self._runs = [slice(j, min(self.n, j + self._RUN)) for j in range(0, self.n, self._RUN)]
         self.jobs_per_batch = len(self._runs)
-        self.seconds_per_draw = self.n * (self.n / 2 * _SECONDS_PER_CELL + 4e-9)
+        self.seconds_per_draw = self.n * (self.n / 2 * costs.SIGNED_CELL + 4e-9)
         root = unit_for(math.sqrt(max(diagonal.max(), 1e-307)))
         self._scale = root**-2
         self._trace = float((diagonal * self._scale).sum())

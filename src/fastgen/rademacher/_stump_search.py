@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastgen._native.tables import CUT, stump_walks
+from fastgen._util import costs
 from fastgen._util.arguments import require_memory
 from fastgen._util.arrays import Floats, Words
 from fastgen._util.tables import Block, InputTable
 from fastgen.rademacher._search import Job, Search, cuts
 from fastgen.rademacher._signs import Batch, by_example
 
-_SECONDS_PER_STEP = 1e-10
 _JOB_STEPS = 1 << 26
 # Longer columns are sorted and walked in pieces, so that Ctrl-C is seen between two.
 _PIECE = 1 << 20
@@ -113,7 +113,7 @@ class StumpSearch(Search):
         # Ctrl-C does not wait for an executor, and each piece would have to be sent all the signs.
         self._pieces = cuts(self.n, self.n if on_executor else _PIECE)
         self.jobs_per_batch = len(self._runs) * len(self._pieces)
-        self.seconds_per_draw = (features + 1) * (self.n + 16) * _SECONDS_PER_STEP
+        self.seconds_per_draw = (features + 1) * (self.n + 16) * costs.STUMP_STEP
 
     def jobs(self, batch: Batch) -> Iterator[Job]:
         signs = by_example(batch) if len(self._pieces) > 1 else batch

@@ -35,4 +35,4 @@ __all__ = [
     "terms",
 ]
 
-stored.publish(__name__, list(globals().values()))
+stored.publish(__name__, globals().values())

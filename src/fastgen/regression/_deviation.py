@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from fastgen._util import costs
 from fastgen._util.arguments import choice, instance, real, require_memory
 from fastgen._util.arrays import Floats
 from fastgen._util.display import Result, Section, outward
 from fastgen.regression._fit import Fit, fit, fit_seconds, interpolates
-from fastgen.regression._numerics import SECONDS_PER_FLOP, guarded, length
+from fastgen.regression._numerics import guarded, length
 from fastgen.regression._sample import Sample
 from fastgen.regression._trust_region import Quadratic, is_small
 
@@ -135,7 +136,7 @@ def deviation_seconds(n: int, p: int) -> float:
     """Roughly how long a deviation takes. One that cannot fit in memory is refused."""
     width = p if is_small(n, p) else 4 * n
     require_memory(40 * p * width, "the supremum over this many features")
-    return fit_seconds(n, p) + (10 if width == p else 20) * p * float(width) ** 2 * SECONDS_PER_FLOP
+    return fit_seconds(n, p) + (10 if width == p else 20) * p * float(width) ** 2 * costs.FLOP
 
 
 def deviation(S: Sample, over: str = "surrogates", *, radius: float | None = None) -> Deviation:

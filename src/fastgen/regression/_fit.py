@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastgen._util import costs
 from fastgen._util.arrays import Floats
 from fastgen.regression._numerics import (
-    SECONDS_PER_FLOP,
     graded_qr,
     length,
     plain_qr,
@@ -88,4 +88,4 @@ def interpolates(S: Sample, fitted: Fit) -> bool:
 
 def fit_seconds(n: int, p: int) -> float:
     """Roughly how long `fit` takes."""
-    return 20.0 * n * p * min(n, p) * SECONDS_PER_FLOP
+    return 20.0 * n * p * min(n, p) * costs.FLOP

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastgen._util import costs
 from fastgen._util.arguments import flag, real, require_memory, whole
 from fastgen._util.arrays import Floats
 from fastgen._util.broadcasting import counts, reals
@@ -14,7 +15,7 @@ from fastgen._util.containers import index_of, require_aligned
 from fastgen._util.display import Result, Section
 from fastgen._util.streams import RngLike, draw_seed, generator
 from fastgen.regression._blocks import Blocks, merged
-from fastgen.regression._numerics import SECONDS_PER_NORMAL, guarded, length
+from fastgen.regression._numerics import guarded, length
 
 if TYPE_CHECKING:
     from fastgen.regression._sample import Sample
@@ -153,7 +154,7 @@ class Model(Result):
         require_memory(8 * cells, "this design", "; simulate() needs no design for some models")
         stream = generator(draw_seed(rng), "regression sample")
         draw = draw_compact if compact else draw_full
-        return guarded(lambda: draw(self, size, stream), cells * SECONDS_PER_NORMAL)
+        return guarded(lambda: draw(self, size, stream), cells * costs.NORMAL_DRAWN)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that `json.dumps` takes, and that `Model(**data)` reads."""

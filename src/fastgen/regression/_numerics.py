@@ -10,14 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from fastgen._native.normals import fill_normals
+from fastgen._native.special import fill_normals
 from fastgen._util.arrays import Floats
 from fastgen._util.parallel import map_tasks
 
 R = TypeVar("R")
 
-SECONDS_PER_NORMAL = 4e-9
-SECONDS_PER_FLOP = 1e-10
 # Work that may take longer moves off the calling thread.
 LONG_SECONDS = 0.02
 

@@ -12,13 +12,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from fastgen._util import costs
 from fastgen._util.arguments import require_memory
 from fastgen._util.arrays import Floats
 from fastgen.regression._blocks import Blocks, columns
 from fastgen.regression._deviation import Gap, deviation_seconds
 from fastgen.regression._fit import fit, fit_seconds
 from fastgen.regression._model import Model
-from fastgen.regression._numerics import SECONDS_PER_FLOP, SECONDS_PER_NORMAL, length, normals
+from fastgen.regression._numerics import length, normals
 from fastgen.regression._sample import draw_compact
 from fastgen.regression._stacks import product, solve_positive, solve_upper
 from fastgen.regression._terms import combine, values_of
@@ -27,8 +28,6 @@ from fastgen.regression._terms import combine, values_of
 _STACK_CELLS, _DESIGN_CELLS, _MOST_IN_BATCH = 1 << 16, 1 << 18, 1 << 12
 # The Gram matrix's condition number multiplies the rounding error of a trial.
 _MOST_CONDITION = 1e8
-
-SECONDS_PER_TRIAL, SECONDS_PER_SAMPLE = 1e-7, 3e-4
 
 
 class Sampler(NamedTuple):
@@ -122,7 +121,7 @@ def _costs(cells: int, flops: float, batch_cells: int) -> tuple[int, float, int]
     """The batch size, and a trial's seconds and bytes. A trial that cannot fit is refused."""
     advice = "; the cost is free of n only if all but a few features share one variance"
     require_memory(memory := 24 * cells, "one trial", advice)
-    seconds = SECONDS_PER_TRIAL + cells * SECONDS_PER_NORMAL + flops * SECONDS_PER_FLOP
+    seconds = costs.STACKED_TRIAL + cells * costs.NORMAL_DRAWN + flops * costs.FLOP
     return min(max(1, batch_cells // cells), _MOST_IN_BATCH), seconds, memory
 
 
@@ -161,12 +160,12 @@ def choose(model: Model, n: int, suprema: bool) -> Sampler:
             return sampler
         if _is_well_conditioned(blocks, n):
             cells = n * blocks.width(n)
-            costs = _costs(cells, 0.3 * n * cells, _DESIGN_CELLS)
+            sizes = _costs(cells, 0.3 * n * cells, _DESIGN_CELLS)
             variances, beta = blocks.compact_columns(n)
             unit = math.sqrt(blocks.variances[0])
             draw = partial(_gram, blocks, np.sqrt(variances) / unit, unit * beta, n, noise)
-            return Sampler("gram", draw, *costs)
+            return Sampler("gram", draw, *sizes)
     width = model._blocks().width(n)
     require_memory(memory := (256 if suprema else 64) * n * width, "one trial")
-    seconds = SECONDS_PER_SAMPLE + (deviation_seconds if suprema else fit_seconds)(n, width)
+    seconds = costs.SAMPLE_FITTED + (deviation_seconds if suprema else fit_seconds)(n, width)
     return Sampler("samples", partial(_samples, model, n, suprema), 1, seconds, memory)

@@ -10,6 +10,7 @@ makes of them.
 learner; `expected_supremum`, `exact_supremum` and `glivenko_cantelli` find it for a finite class.
 """
 
+from fastgen._util import stored
 from fastgen.surrogates._bounds import information_bound, supremum_bound
 from fastgen.surrogates._decompose import decompose
 from fastgen.surrogates._deviation import Deviation, deviation
@@ -49,3 +50,5 @@ __all__ = [
     "information_bound",
     "supremum_bound",
 ]
+
+stored.publish(__name__, globals().values())

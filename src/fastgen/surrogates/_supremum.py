@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from fastgen._estimate import Estimate, mean_and_error
+from fastgen._util import costs
 from fastgen._util.arguments import failure_probability, require_memory, shown, whole
 from fastgen._util.arrays import Floats
 from fastgen._util.blas import one_thread
@@ -25,7 +26,6 @@ _ROUNDING = 2.0**-50
 _LARGEST_N = 2**53
 # A chunk takes tens of milliseconds and bounded memory.
 _CHUNK_PRODUCTS, _CHUNK_CELLS = 2**29, 2**20
-_SECONDS_PER_PRODUCT = 5e-11
 # Making one row's count takes about as long as this many products in BLAS.
 _COUNT_COST = 256
 # From this many rows for each point of a sample, it pays to skip the rows it lacks.
@@ -166,7 +166,7 @@ def expected_supremum(
     products = counted * (functions + _COUNT_COST)
     step = _chunk_size(products, max(functions, min(n, _SPARSE * size), counted))
     chunks = (range(start, min(start + step, trials)) for start in range(0, trials, step))
-    parts = map_kernel(task, chunks, trials * products * _SECONDS_PER_PRODUCT, workers)
+    parts = map_kernel(task, chunks, trials * products * costs.LOSS_WEIGHTED, workers)
     suprema = []
     with progress_bar(progress, trials, "trial") as advance, closing(parts):
         for part in parts:

@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.csv
 
 from fastgen._evaluation.readers._cells import RawTable, head_rows, looks_like_a_score
-from fastgen._evaluation.readers._files import SECONDS_PER_BYTE, File, blocks_of_lines
+from fastgen._evaluation.readers._files import File, blocks_of_lines
 from fastgen._evaluation.readers._layout import is_id_or_model
+from fastgen._util import costs
 from fastgen._util.parallel import map_kernel
 
 # The earlier wins a tie: a file of semicolons may have as many decimal commas.
@@ -152,7 +153,7 @@ class _Body:
                 lambda block: b'"' not in block and block.endswith(b"\n"),
                 blocks_of_lines(raw, MOST_ROW),
             )
-            seconds = size * SECONDS_PER_BYTE
+            seconds = size * costs.BYTE_PARSED
             with closing(map_kernel(parse, blocks, seconds, None)) as parsed:
                 for length, batches in parsed:
                     yield at, batches

@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.json
 
 from fastgen._evaluation.readers._cells import RawTable, as_text, text_array
-from fastgen._evaluation.readers._files import MOST_RECORD, SECONDS_PER_BYTE, File, blocks_of_lines
+from fastgen._evaluation.readers._files import MOST_RECORD, File, blocks_of_lines
 from fastgen._evaluation.readers._json import records_in
 from fastgen._evaluation.readers._parquet import flattened
+from fastgen._util import costs
 from fastgen._util.parallel import map_kernel
 
 # The keys that lead to a value within nested objects.
@@ -52,7 +53,7 @@ def _typed_batches(file: File, types: dict[Path, Any]) -> Iterator[list[Any]]:
         table.validate(full=True)
         return [table[".".join(path)].combine_chunks() for path in types]
 
-    seconds = file.local.stat().st_size * SECONDS_PER_BYTE
+    seconds = file.local.stat().st_size * costs.BYTE_PARSED
     with (
         file.local.open("rb") as raw,
         closing(map_kernel(parse, blocks_of_lines(raw, MOST_RECORD), seconds, None)) as batches,

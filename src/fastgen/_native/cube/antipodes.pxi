@@ -22,7 +22,7 @@ def antipodes(cnp.ndarray words, size_t d, workers):
             status = complement_points(part, out + start * points.width)
         check(status)
 
-    run_kernel(task, points.n, 3 * SECONDS_PER_WORD_READ * points.n * points.width, workers)
+    run_kernel(task, points.n, 3 * costs.WORD_READ * points.n * points.width, workers)
     return result
 
 

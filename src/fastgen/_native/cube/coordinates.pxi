@@ -33,5 +33,5 @@ def swap_coordinates(cnp.ndarray words, size_t d, cnp.ndarray swaps, workers):
                         swap_in_rows(out + start * width, n, width, pairs[2 * i], pairs[2 * i + 1])
                 start += n
 
-    run_kernel(task, points.n, 3 * SECONDS_PER_WORD_READ * points.n * (width + count), workers)
+    run_kernel(task, points.n, 3 * costs.WORD_READ * points.n * (width + count), workers)
     return result

@@ -24,5 +24,5 @@ def draw(size_t d, size_t n, bytes seed, str purpose, workers):
         with nogil:
             draw_points(&stream, out + start * width, stop - start, d)
 
-    run_kernel(task, n, 4 * SECONDS_PER_WORD_READ * n * width, workers, chunk=chunk)
+    run_kernel(task, n, 4 * costs.WORD_READ * n * width, workers, chunk=chunk)
     return words

@@ -16,5 +16,5 @@ def labels(cnp.ndarray words, size_t d, workers):
             status = label_points(points_between(points, start, stop), out + start)
         check(status)
 
-    run_kernel(task, points.n, SECONDS_PER_WORD_READ * points.n * points.width, workers)
+    run_kernel(task, points.n, costs.WORD_READ * points.n * points.width, workers)
     return result

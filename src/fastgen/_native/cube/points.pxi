@@ -1,8 +1,6 @@
 # Points of {0,1}^(2d) as rows of words. Coordinate j is bit j % 64 of word j // 64, and the bits of
 # a row's last word past coordinate 2d, its padding, are zero.
 
-cdef double SECONDS_PER_WORD_READ = 4e-10
-
 
 cdef enum:
     # Loops that write to scattered places fetch those of a point this far ahead.
@@ -58,4 +56,4 @@ def require_zero_padding(cnp.ndarray words, size_t d):
         check(status)
 
     if padding_mask(d):
-        run_kernel(task, points.n, SECONDS_PER_WORD_READ * points.n * points.width, None)
+        run_kernel(task, points.n, costs.WORD_READ * points.n * points.width, None)

@@ -1,9 +1,6 @@
 # The tracker as a Python object, for `hypercube.Tracker` and for classifiers' look-ups.
 
 
-cdef double SECONDS_PER_WORD_LOOKED_UP = 1e-8
-
-
 cdef void write_point(
     const Index* index, const uint64_t* slot, uint64_t side, uint64_t* row
 ) noexcept nogil:
@@ -100,7 +97,7 @@ cdef class SuffixCounts:
                 status = self.look_up_errors(part, as_log, out + start)
             check(status)
 
-        run_kernel(task, points.n, SECONDS_PER_WORD_LOOKED_UP * points.n * points.width, workers)
+        run_kernel(task, points.n, costs.WORD_LOOKED_UP * points.n * points.width, workers)
         return result
 
     cdef int look_up_errors(self, Points points, bint as_log, double* out) noexcept nogil:

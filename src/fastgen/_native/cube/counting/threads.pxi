@@ -1,7 +1,5 @@
 # Counts for Python: in chunks, so that Ctrl-C works, and on threads.
 
-cdef double SECONDS_PER_WORD_COUNTED = 2e-9
-
 
 @cython.final
 @cython.internal
@@ -15,7 +13,7 @@ cdef class ThreadedCount:
 
     def __init__(self, cnp.ndarray words, size_t d, size_t k, bint for_antipodes, workers):
         cdef Points points = points_of(words, d)
-        self.seconds = SECONDS_PER_WORD_COUNTED * points.n * points.width
+        self.seconds = costs.WORD_COUNTED * points.n * points.width
         threads = thread_count(workers, self.seconds)
         check(count_open(&self.count, points, k, threads, for_antipodes))
         for i in range(self.count.threads):

@@ -46,12 +46,12 @@ cdef inline uint64_t next_word(Pcg* stream) noexcept nogil:
     return word
 
 
-cdef inline double uniform(Pcg* stream) noexcept nogil:
+cdef inline double open_uniform(Pcg* stream) noexcept nogil:
     """Strictly between 0 and 1."""
     return (<int64_t>(next_word(stream) >> 12) + 0.5) * STEP
 
 
-cdef inline double point(uint64_t word) noexcept nogil:
+cdef inline double layer_point(uint64_t word) noexcept nogil:
     """The low bits of a word pick the layer, and its 52 high bits a signed point along it."""
     return (<int64_t>word >> 11 | 1) * STEP * widths[word % LAYERS]
 
@@ -61,14 +61,14 @@ cdef double draw_at_edge(uint64_t word, Pcg* stream) noexcept nogil:
     cdef double x, excess
     cdef size_t layer
     while True:
-        x, layer = point(word), word % LAYERS
+        x, layer = layer_point(word), word % LAYERS
         if fabs(x) < widths[layer + 1]:
             return x
         while layer == 0:
-            excess = -log(uniform(stream)) / TAIL
-            if -2 * log(uniform(stream)) > excess * excess:
+            excess = -log(open_uniform(stream)) / TAIL
+            if -2 * log(open_uniform(stream)) > excess * excess:
                 return copysign(TAIL + excess, x)
-        if uniform(stream) * (heights[layer + 1] - heights[layer]) < (
+        if open_uniform(stream) * (heights[layer + 1] - heights[layer]) < (
             exp(-x * x / 2) - heights[layer]
         ):
             return x
@@ -90,7 +90,7 @@ def fill_normals(double[::1] out, bytes key not None):
             values = &out[start]
             pcg_fill(&stream, words, count)
             for i in range(count):
-                x = point(words[i])
+                x = layer_point(words[i])
                 if fabs(x) >= widths[words[i] % LAYERS + 1]:
                     x = draw_at_edge(words[i], &stream)
                 values[i] = x

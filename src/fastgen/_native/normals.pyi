@@ -1,3 +1,0 @@
-from fastgen._util.arrays import Floats
-
-def fill_normals(out: Floats, key: bytes) -> None: ...
