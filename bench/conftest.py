@@ -10,7 +10,8 @@ import harness
 
 # A call this long averages out the noise by itself, and gets two rounds.
 SLOW_SECONDS = 1
-LIBRARIES = ["numpy", "scipy", "numba", "polars", "pandas", "faiss-cpu", "numkong", "scikit-learn"]
+LIBRARIES = ["numpy", "scipy", "numba", "polars", "pandas", "pyarrow", "faiss-cpu", "numkong"]
+LIBRARIES += ["scikit-learn", "statsmodels", "arch", "bankai-fast-mcs"]
 
 
 def pytest_collection_modifyitems(items):
@@ -29,13 +30,16 @@ def race(benchmark, answers):
 
     Contenders of one job and case must agree: `answer` turns a result into what is compared, out
     of the timed part, and `rtol` allows for rounding. The contender "fastgen" is ours, and `target`
-    is the least ratio of the fastest peer's time to its time.
+    is the least ratio of the fastest peer's time to its time. Where equal work would take a peer
+    minutes, `work` says how many trials a contender ran, and times are compared for one trial.
     """
     import numpy as np
 
-    def run(job, case, contender, call, *, target, answer=lambda result: result, rtol=0.0):
+    def run(job, case, contender, call, *, target, answer=lambda result: result, rtol=0.0, work=1):
         benchmark.group = f"{job}: {case}"
-        benchmark.extra_info.update(job=job, case=case, contender=contender, target=target)
+        benchmark.extra_info.update(
+            job=job, case=case, contender=contender, target=target, work=work
+        )
         began = time.perf_counter()
         call()  # Warms caches and compilers, for every contender alike.
         is_slow = time.perf_counter() - began > SLOW_SECONDS and contender != "fastgen"

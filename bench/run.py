@@ -73,7 +73,9 @@ def main(names):
             done = run_pytest([file], outputs[-1], environment | {"BENCH_THREADS": str(threads)})
             if done.returncode:
                 sys.exit(done.stdout + done.stderr)
-    text = f"{describe(outputs[0])}\n\n{table.markdown(table.read_races(outputs))}\n"
+    races = table.read_races(outputs)
+    parts = [describe(outputs[0]), table.markdown(races), table.verdicts(races)]
+    text = "\n\n".join(filter(None, parts)) + "\n"
     print(text)
     if not names and not os.environ.get("FASTGEN_BACKEND"):
         marked = r"(?s)(?<=<!-- ratios -->\n).*(?=<!-- end of ratios -->)"

@@ -24,9 +24,13 @@ def duration(seconds):
     return f"{seconds / unit:.3g} {name}"
 
 
+def seconds(record):
+    return record["stats"]["min"] / record["extra_info"]["work"]
+
+
 def cells(records):
     """Our time, the fastest peer and the ratio, which is bold where it misses its target."""
-    times = {name: record["stats"]["min"] for name, record in records.items()}
+    times = {name: seconds(record) for name, record in records.items()}
     ours = times.pop("fastgen")
     if not times:
         return [duration(ours), "", ""]
@@ -57,4 +61,22 @@ def markdown(races):
         for threads in counts:
             row += cells(race[threads]) if threads in race else ["", "", ""]
         rows.append(row)
+    return lines(rows)
+
+
+def verdicts(races):
+    """What each way to compare models found, beside its time on one thread."""
+    header = ["Case", "Contender", "Time", "Pairs separated", "Could be best"]
+    rows = [header, ["---"] * len(header)]
+    for (_, case), race in races.items():
+        for name, record in race.get(1, {}).items():
+            if "could_be_best" in (info := record["extra_info"]):
+                found = ["" if info["separated"] is None else f"{info['separated']:,}"]
+                rows.append(
+                    [case, name, duration(seconds(record)), *found, str(info["could_be_best"])]
+                )
+    return lines(rows) if len(rows) > 2 else ""
+
+
+def lines(rows):
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
