@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastgen._evaluation._formats import Numbers, Page, comma_separated, latex, markdown
+from fastgen._evaluation._setting import Setting
 from fastgen._util.arguments import flag, whole
 from fastgen._util.arrays import Floats
 from fastgen._util.display import Result, Section, as_html, as_text, plain
@@ -76,6 +77,15 @@ def ranked_rows(
 
 class Exportable(Result):
     """A result that can be pasted. A subclass gives `_page`, `_columns`, `_facts` and `_limits`."""
+
+    # A pickle holds the setting as a dict, so that it names no private class.
+    def __getstate__(self) -> dict[str, Any]:
+        setting = vars(self).get("setting")
+        return vars(self) | ({"setting": setting._asdict()} if setting else {})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        setting = state.get("setting")
+        super().__setstate__(state | ({"setting": Setting(**setting)} if setting else {}))
 
     def _page(self, style: Style) -> Page:
         raise NotImplementedError

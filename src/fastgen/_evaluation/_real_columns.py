@@ -28,6 +28,7 @@ class RealColumns:
     """A table with one row for each independent unit. `BitColumns` has the same methods.
 
     The table, `low` and `high` are measured from `origin`. `summary` is the table's, if known.
+    `is_own` says that the caller has no reference to the table.
     """
 
     table: InputTable
@@ -36,6 +37,7 @@ class RealColumns:
     low: float
     high: float
     sampling: Sampling
+    is_own: bool = False
 
     @property
     def is_binary(self) -> bool:
@@ -62,13 +64,17 @@ class RealColumns:
         return mean + self.origin, np.nextafter(low, -np.inf), np.nextafter(high, np.inf)
 
     def kept(self) -> "RealColumns":
-        """The same columns in one float array, safe from changes to the caller's data."""
+        """The same columns in one array, safe from changes to the caller's data."""
+        if self.is_own:
+            return self
         table = self.table
-        require_memory(8 * table.n * table.m, "a copy of the scores")
-        copy = np.empty((table.m, table.n)).T
+        # One row shows a type that holds every column.
+        dtype = table.block(slice(0, 1), slice(0, table.m)).dtype
+        require_memory(dtype.itemsize * table.n * table.m, "a copy of the scores")
+        copy = np.empty((table.m, table.n), dtype).T
         for rows, columns, block in table.blocks():
             copy[rows, columns] = block
-        return replace(self, table=InputTable(table.name, copy))
+        return replace(self, table=InputTable(table.name, copy), is_own=True)
 
     def _values(self, columns: slice) -> Floats:
         return np.asarray(self.table.block(slice(0, self.table.n), columns), np.float64)
@@ -116,4 +122,5 @@ def group_averages(
         column = table.block(slice(0, table.n), slice(j, j + 1))[:, 0]
         totals = np.bincount(groups, np.subtract(column, origin, dtype=np.float64))
         np.clip(totals / sizes, low, high, out=row)
-    return RealColumns(InputTable(table.name, averages.T), None, origin, low, high, sampling)
+    table = InputTable(table.name, averages.T)
+    return RealColumns(table, None, origin, low, high, sampling, is_own=True)

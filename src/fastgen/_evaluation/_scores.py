@@ -65,6 +65,7 @@ class Scores:
         fields = {
             name: value for name, value in vars(self).items() if name not in ("lower", "upper")
         }
+        fields["setting"] = self.setting._asdict()
         return fields | {"sides": [_plain_columns(side) for side in sides]}
 
     @classmethod
@@ -72,13 +73,15 @@ class Scores:
         """The reverse of `as_plain_data`."""
         sides = [_columns_from(side) for side in data["sides"]]
         fields = {name: value for name, value in data.items() if name != "sides"}
+        fields["setting"] = Setting(**data["setting"])
         return cls(**fields, lower=sides[0], upper=sides[-1])
 
 
 def _plain_columns(columns: BitColumns | RealColumns) -> dict[str, Any]:
     fields = vars(columns) | {"sampling": tuple(columns.sampling)}
     if isinstance(columns, RealColumns):
-        fields |= {"table": columns.table.array, "summary": None}
+        fields["table"] = columns.table.array
+        del fields["summary"], fields["is_own"]
     return fields
 
 
@@ -86,5 +89,5 @@ def _columns_from(fields: dict[str, Any]) -> BitColumns | RealColumns:
     fields = fields | {"sampling": Sampling(*fields["sampling"])}
     if "table" in fields:
         fields["table"] = InputTable("scores", fields["table"])
-        return RealColumns(**fields)
+        return RealColumns(**fields, summary=None, is_own=True)
     return BitColumns(**fields)
