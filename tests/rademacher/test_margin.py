@@ -174,3 +174,20 @@ def test_it_prints_its_bound_rounded_up_with_what_it_assumes():
     assert float(result) <= float(text.split("<= ")[1].split()[0]) < 1.0001 * result.value
     assert "95% confidence, assuming: 3,000 i.i.d. rows" in text
     assert pickle.loads(pickle.dumps(result)) == result
+
+
+class Thresholded(LogisticRegression):
+    threshold = 0
+
+    def predict(self, X):
+        return self.classes_[(self.decision_function(X) > self.threshold).astype(int)]
+
+
+def test_a_classifier_with_a_threshold_of_its_own_is_refused():
+    model = Thresholded().fit(X, Y)
+    by_weights = margin_bound(model.coef_, X, Y, intercept=model.intercept_[0])
+    assert margin_bound(model, X, Y) == by_weights
+    model.threshold = 15
+    assert np.mean(model.predict(X) != Y) > by_weights.value
+    with pytest.raises(ValueError, match=r"does not predict by the sign.*intercept="):
+        margin_bound(model, X, Y)

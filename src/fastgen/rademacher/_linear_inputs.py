@@ -82,3 +82,21 @@ def read_signs(y: Any, classes: NDArray[Any] | None, features: InputTable) -> ND
             f"got {shown(labels[row])} in row {row}"
         )
     return np.where(is_positive, np.int8(1), np.int8(-1))
+
+
+def require_rule_followed(
+    model: Any, rule: LinearRule, X: Any, signs: NDArray[np.int8], distances: Floats, slack: float
+) -> None:
+    """Refuse a classifier that errs on a row more than `slack` on the right side of its rule."""
+    predict = getattr(model, "predict", None)
+    is_known_linear = str(getattr(predict, "__module__", "")).startswith("sklearn.")
+    if rule.classes is None or predict is None or is_known_linear:
+        return
+    is_wrong = (np.ravel(predict(X)) == rule.classes[1]) != (signs > 0)
+    if len(rows := np.flatnonzero(is_wrong & (distances > slack))):
+        raise ValueError(
+            f"this {type(model).__name__} does not predict by the sign of coef_ @ x + intercept_, "
+            f"as row {rows[0]} shows, so a bound on that rule would not cover it. If it has a "
+            "threshold of its own, pass its weights and intercept=, less the threshold on that "
+            "score. Otherwise use fastgen.certify on a held-out set"
+        )

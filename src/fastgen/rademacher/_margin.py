@@ -12,7 +12,12 @@ from fastgen._util.display import Result, Section, assumptions, outward
 from fastgen._util.tables import InputTable
 from fastgen.concentration._subgaussian import subgaussian_radius
 from fastgen.rademacher._classes import nonempty_table
-from fastgen.rademacher._linear_inputs import LinearRule, read_rule, read_signs
+from fastgen.rademacher._linear_inputs import (
+    LinearRule,
+    read_rule,
+    read_signs,
+    require_rule_followed,
+)
 from fastgen.rademacher._real_search import row_extremes
 from fastgen.rademacher._search import cuts, unit_for
 
@@ -164,7 +169,8 @@ def margin_bound(
     ----------
     classifier_or_weights : fitted classifier, or array of shape (features,)
         A two-class scikit-learn model with `coef_`, `intercept_` and `classes_`, or the weights w
-        of the rule sign(⟨w, x⟩ + intercept).
+        of the rule sign(⟨w, x⟩ + intercept). A model whose `predict` departs from that rule, as
+        with a threshold of its own, is refused.
     X : array, list of rows or DataFrame, shape (n, features)
         I.i.d. examples. Features that were selected, standardised or learnt on these same rows are
         not i.i.d.; fold a scaler into the weights, and pass the raw features.
@@ -203,6 +209,8 @@ def margin_bound(
     clouds = about_mean, None if rule.intercept else about_zero
 
     n, margin = table.n, _best_margin(distances, *clouds)
+    # Closer to the boundary, a classifier's own rounding may change a prediction.
+    require_rule_followed(classifier_or_weights, rule, X, signs, distances, margin / 1000)
     loss = 1 - float(np.clip(distances, 0, margin).mean()) / margin
     rad = float(_complexity(np.array([margin]), n, *clouds)[0])
     confidence = _confidence_term(n, delta)
