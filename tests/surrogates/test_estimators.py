@@ -96,13 +96,44 @@ class Wrapper:
         return self.model.predict(X)
 
 
-@pytest.mark.parametrize("wrap", [lambda model: model, make_pipeline, Wrapper])
+class PrivateMemory(Memory):
+    default = property(lambda self: self._default)
+
+    def __init__(self, default):
+        self._default, self.seen = default, {}
+
+
+class Builder:
+    """Keeps no argument under its own name, and cannot predict until it is fitted."""
+
+    def __init__(self, base):
+        self.start = base if isinstance(base, Memory) else Memory(base)
+
+    def fit(self, X, y):
+        self.fitted = self.start.fit(X, y)
+        return self
+
+    def predict(self, X):
+        return self.fitted.predict(X)
+
+
+@pytest.mark.parametrize("wrap", [lambda model: model, make_pipeline, Wrapper, Builder])
 def test_a_fitted_learner_that_cannot_be_cloned_is_refused(wrap):
     with pytest.raises(TypeError, match=r"already fitted.*lambda X, y, rng: "):
         decompose(wrap(Memory().fit(X, Y)), PROBLEM, KeepRows(1), 5)
 
 
-@pytest.mark.parametrize("learner", [Memory(1), Wrapper(Memory(1))])
+def test_what_it_saw_is_not_taken_for_an_argument():
+    class Seeded(Memory):
+        def __init__(self, default=0, seen=None):
+            self.default, self.seen = default, seen or {}
+
+    assert decompose(Seeded(), PROBLEM, KeepRows(1), 5, 2).train_risk.value == 0
+    with pytest.raises(TypeError, match="already fitted"):
+        decompose(Seeded().fit(X, Y), PROBLEM, KeepRows(1), 5)
+
+
+@pytest.mark.parametrize("learner", [Memory(1), Wrapper(Memory(1)), PrivateMemory(1), Builder(1)])
 def test_an_unfitted_one_equals_its_function_form(learner):
     by_function = decompose(lambda X, y, rng: Memory(1).fit(X, y), PROBLEM, KeepRows(1), 5, rng=0)
     assert decompose(learner, PROBLEM, KeepRows(1), 5, rng=0) == by_function

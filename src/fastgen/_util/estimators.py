@@ -68,12 +68,22 @@ def _is_model(part: Any) -> bool:
     return uses and hasattr(part, "fit") and not isinstance(part, type)
 
 
+def _arguments(model: Any) -> dict[str, Any]:
+    """The constructor's arguments, read from the attributes `name` or `_name`."""
+    state, arguments = vars(model), {}
+    for name, parameter in inspect.signature(type(model)).parameters.items():
+        for key in filter(state.__contains__, (f"_{name}", name)):
+            # An optional argument such as `table=None` may be where `fit` keeps what it saw.
+            is_container = isinstance(state[key], dict | list | set | np.ndarray)
+            if parameter.default is parameter.empty or not is_container:
+                arguments[name] = state[key]
+    return arguments
+
+
 def _is_as_built(model: Any) -> bool:
-    """Whether `model` equals a new instance, built from its attributes of the arguments' names."""
+    """Whether `model` equals a new instance, built from the arguments that it kept."""
     try:
-        state = vars(model)
-        names = inspect.signature(type(model)).parameters
-        arguments = {name: state[name] for name in names if name in state}
+        state, arguments = vars(model), _arguments(model)
         fresh = vars(type(model)(**arguments))
         is_same = state.keys() == fresh.keys() and all(
             value is fresh[name] or pickle.dumps(value) == pickle.dumps(fresh[name])
@@ -84,15 +94,22 @@ def _is_as_built(model: Any) -> bool:
     return is_same and all(map(_is_as_built, filter(_is_model, _parts(arguments))))
 
 
-def _require_unfitted(model: Any) -> None:
+def _can_predict(model: Any, X: Any) -> bool:
+    try:
+        model.predict(deepcopy(X))
+    except Exception:
+        return False
+    return True
+
+
+def _maybe_fitted(model: Any) -> TypeError:
     """A model that cannot be cloned is copied with its state, and so with all that it has seen."""
-    if not _is_as_built(model):
-        kind = type(model).__name__
-        raise TypeError(
-            f"this {kind} may be already fitted: it has no `get_params` to clone it by, and it "
-            "differs from a new one. Pass a function that builds it anew, such as "
-            f"`lambda X, y, rng: {kind}(...).fit(X, y)`, or inherit from sklearn's BaseEstimator"
-        )
+    kind = type(model).__name__
+    return TypeError(
+        f"this {kind} may be already fitted: it has no `get_params` to clone it by, and it "
+        "differs from a new one. Pass a function that builds it anew, such as "
+        f"`lambda X, y, rng: {kind}(...).fit(X, y)`, or inherit from sklearn's BaseEstimator"
+    )
 
 
 class Estimator:
@@ -102,14 +119,19 @@ class Estimator:
         try:
             import sklearn
         except ModuleNotFoundError:
-            self._template = deepcopy(estimator)
-            _require_unfitted(self._template)
+            self._template, is_cloned = deepcopy(estimator), False
         else:
             self._template = sklearn.clone(estimator, safe=False)
+            is_cloned = hasattr(estimator, "get_params")
         parts = list(_parts(self._template))
-        for part in parts:
-            if _is_model(part) and not hasattr(part, "get_params"):
-                _require_unfitted(part)
+        copied = [part for part in parts[1:] if not hasattr(part, "get_params")]
+        # One that cannot be rebuilt from its attributes is still unfitted if it cannot yet predict.
+        self._may_be_fitted = not (is_cloned or _is_as_built(self._template))
+        if self._may_be_fitted:
+            copied += _parts(getattr(self._template, "__dict__", {}))
+        for model in filter(_is_model, copied):
+            if not _is_as_built(model):
+                raise _maybe_fitted(model)
         self.unseeded = list(filter(_is_unseeded, parts))
         self._fits_alone = any(map(_uses_shared_generator, parts))
         both = (self._template, self.unseeded)
@@ -125,6 +147,8 @@ class Estimator:
 
     def fit(self, X: Any, y: Any, seeds: Iterable[int]) -> Any:
         """A fitted copy, in which each unset `random_state` took the next of `seeds`."""
+        if self._may_be_fitted and _can_predict(self._copy()[0], X):
+            raise _maybe_fitted(self._template)
         estimator, unseeded = self._copy()
         for part, seed in zip(unseeded, seeds, strict=False):
             _seed(part, seed)
