@@ -41,6 +41,13 @@ def test_the_interpolators_bound_is_nearly_attained():
     assert exact < bounds.interpolator_risk(model, n, radius, delta=0.5) < 1.7 * exact
 
 
+def test_the_surrogates_bound_is_nearly_attained():
+    model = Model(1, 1, 0, 1e6)
+    exact = regression.simulate(model, 3, 20, rng=0, suprema=True).sup_surrogates
+    bound = bounds.surrogate_deviation(model, 3, delta=0.4)
+    assert 0.98 * bound < exact.min() <= exact.max() < bound
+
+
 @pytest.mark.parametrize(("n", "delta"), [(10**4, 0.05), (10**8, 1e-9), (10**12, 1e-300)])
 def test_the_fit_itself_is_covered_at_huge_sizes(n, delta):
     """With equal variances and no signal, ‖w‖² is L_D − σ², so each trial's norm is known."""

@@ -4,7 +4,6 @@ import math
 import sys
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -14,11 +13,11 @@ import numpy as np
 from fastgen import _core
 from fastgen._estimate import Estimate, estimate_mean
 from fastgen._util import costs
-from fastgen._util.arguments import choice, failure_probability, listed, require_memory, whole
+from fastgen._util.arguments import choice, failure_probability, listed, whole
 from fastgen._util.arrays import Floats
 from fastgen._util.display import Result, Section, assumptions, outward
-from fastgen._util.parallel import Workers, chunk_size, map_kernel, thread_count
-from fastgen._util.progress import progress_bar
+from fastgen._util.parallel import Workers, map_kernel
+from fastgen._util.simulation import batches_per_task, collect, empty_values
 from fastgen._util.streams import RngLike, draw_seed, stream_key
 from fastgen.hypercube import bounds
 from fastgen.hypercube._expected_risks import expected_risks
@@ -133,13 +132,13 @@ def _run(
     d: int,
     n: int,
     ks: Sequence[int],
-    trials: int,
+    values: Floats,
     seed: bytes,
     workers: Workers,
     progress: bool | None,
-) -> Floats:
-    """An array (quantity, k, trial). What a task returns depends only on its seed and range."""
-    words = n * row_width(d)
+) -> None:
+    """Fill `values`, (quantity, k, trial). A task's result depends only on its seed and range."""
+    words, trials = n * row_width(d), values.shape[-1]
     seconds = costs.WORD_SIMULATED * words * trials * len(ks)
     if words > _LARGE_WORDS:
         # Threads share each trial's work, which takes less memory and stops sooner on Ctrl-C.
@@ -147,26 +146,15 @@ def _run(
         run, step, k_step = partial(_run_large, d, n, inner, seed), 1, len(ks)
     else:
         per_stream = max(1, _STREAM_WORDS // words)
-        streams = -(-trials // per_stream)
-        if isinstance(workers, Executor):  # Its tasks cost more to send, so they are longer.
-            step = per_stream * chunk_size(streams, seconds / 10, 8)
-        else:
-            share = chunk_size(streams, seconds, thread_count(workers, seconds))
-            step = per_stream * min(share, max(1, _CACHED_TRIALS // per_stream))
+        streams = batches_per_task(-(-trials // per_stream), seconds, workers)
+        if not isinstance(workers, Executor):
+            streams = min(streams, max(1, _CACHED_TRIALS // per_stream))
+        step = per_stream * streams
         run, k_step = partial(_run_small, d, n, per_stream, seed), _KS_PER_TASK
 
-    firsts, columns = range(0, trials, step), range(0, len(ks), k_step)
-    tasks = ((range(trials)[t : t + step], ks[c : c + k_step]) for t in firsts for c in columns)
-    values = np.empty((len(QUANTITIES), len(ks), trials))
-    with (
-        progress_bar(progress, trials, "trial") as advance,
-        closing(map_kernel(run, tasks, seconds, workers)) as parts,
-    ):
-        for first in firsts:
-            for column in columns:
-                values[:, column : column + k_step, first : first + step] = next(parts)
-            advance(min(step, trials - first))
-    return values
+    cuts = [slice(first, first + k_step) for first in range(0, len(ks), k_step)]
+    tasks = ((range(trials)[t : t + step], ks[cut]) for t in range(0, trials, step) for cut in cuts)
+    collect(values, map_kernel(run, tasks, seconds, workers), step, progress, cuts)
 
 
 def simulate(
@@ -211,7 +199,7 @@ def simulate(
     ks = tuple(check_k(each, d) for each in listed("k", k))
     delta = failure_probability(delta)
     require_room(d, size)
-    require_memory(8 * len(QUANTITIES) * len(ks) * count, "keeping the values of this many trials")
-    values = _run(d, size, ks, count, draw_seed(rng), workers, progress)
+    values = empty_values(len(QUANTITIES), len(ks), count)
+    _run(d, size, ks, values, draw_seed(rng), workers, progress)
     arrays = values.transpose(0, 2, 1) if several else values[:, 0]
     return Simulation(d, size, ks if several else ks[0], delta, *arrays)

@@ -1,7 +1,6 @@
 """Monte Carlo over samples of a model."""
 
 import math
-from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
@@ -9,19 +8,12 @@ from typing import Any
 import numpy as np
 
 from fastgen._estimate import Estimate, estimate_mean
-from fastgen._util.arguments import (
-    choice,
-    failure_probability,
-    flag,
-    instance,
-    require_memory,
-    whole,
-)
+from fastgen._util.arguments import choice, failure_probability, flag, instance, whole
 from fastgen._util.arrays import Floats
 from fastgen._util.blas import one_thread
 from fastgen._util.display import Result, Section, confidence, outward
-from fastgen._util.parallel import Workers, chunk_size, is_executor, map_tasks, thread_count
-from fastgen._util.progress import progress_bar
+from fastgen._util.parallel import Workers, is_executor, map_tasks, thread_count
+from fastgen._util.simulation import batches_per_task, collect, empty_values
 from fastgen._util.streams import RngLike, draw_seed, generator
 from fastgen._util.system import memory_limit
 from fastgen.regression._model import MOST_COUNT, Model
@@ -139,20 +131,14 @@ def _run(
     trials = values.shape[1]
     batches, seconds = range(-(-trials // sampler.batch)), sampler.seconds * trials
     given: Any = workers
-    if is_executor(given):  # Its tasks cost more to send, so they are longer.
-        step = chunk_size(len(batches), seconds / 10, 8)
-    else:
+    if not is_executor(given):
         room = max(1, memory_limit() // (2 * sampler.memory))
         given = min(thread_count(given, seconds), len(batches), room)
-        step = chunk_size(len(batches), seconds, given)
+    step = batches_per_task(len(batches), seconds, given)
     tasks = (batches[first : first + step] for first in batches[::step])
     # `map_kernel` would wait for the trials under way after Ctrl-C, and one may take seconds.
     parts = map_tasks(partial(_run_batches, sampler, seed), tasks, given)
-    with progress_bar(progress, trials, "trial") as advance, closing(parts):
-        for first, part in zip(range(0, trials, step * sampler.batch), parts, strict=True):
-            kept = min(part.shape[1], trials - first)
-            values[:, first : first + kept] = part[:, :kept]
-            advance(kept)
+    collect(values, parts, step * sampler.batch, progress)
 
 
 def simulate(
@@ -197,9 +183,7 @@ def simulate(
     instance("model", model, Model)
     size, count = whole("n", n, 1, MOST_COUNT), whole("trials", trials, 1)
     delta, suprema = failure_probability(delta), flag("suprema", suprema)
-    quantities = len(FORMULAS) + suprema * len(_SUPREMA)
-    require_memory(8 * quantities * count, "keeping the values of this many trials")
+    values = empty_values(len(FORMULAS) + suprema * len(_SUPREMA), count)
     sampler = guarded(lambda: choose(model, size, suprema), 0)
-    values = np.empty((quantities, count))
     _run(sampler, values, draw_seed(rng), workers, progress)
     return Simulation(model, size, delta, sampler.method, *values)

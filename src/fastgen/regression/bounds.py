@@ -10,6 +10,7 @@ import sys
 import numpy as np
 
 from fastgen._util.arguments import failure_probability, instance, real, whole
+from fastgen.concentration._subgaussian import subgaussian_radius
 from fastgen.regression._model import MOST_COUNT, Model
 from fastgen.regression._numerics import length
 from fastgen.regression._ranks import MOST_K, effective_ranks, later_sums
@@ -76,7 +77,7 @@ def interpolator_risk(
     """
     instance("model", model, Model)
     size, norm = whole("n", n, 1, MOST_COUNT), real("radius", radius, 0)
-    tail = math.sqrt(-2 * math.log(failure_probability(delta)))
+    tail = float(subgaussian_radius(1.0, -math.log(failure_probability(delta))))
     # The subtraction may cancel, so its rounding is allowed for first.
     budget = size / math.sqrt(size + 1) * (1 - 8 * _EPSILON) - tail
     head = _best_k(model, budget) if k is None else whole("k", k, 0, min(model.p, MOST_K))
@@ -111,7 +112,7 @@ def surrogate_deviation(model: Model, n: float, delta: float = 0.05) -> float:
     """
     signal = length(instance("model", model, Model).beta)
     size = whole("n", n, 1, MOST_COUNT)
-    tail = math.sqrt(2 * (math.log(2) - math.log(failure_probability(delta))))
+    tail = float(subgaussian_radius(1.0, math.log(2) - math.log(failure_probability(delta))))
     largest = math.hypot(model.noise, math.sqrt(model.variances.max()) * signal)
     width = signal * _root_trace(model, 0) / 2
     eta = (largest * (math.sqrt(0.5) + tail) + width) / math.sqrt(size)
