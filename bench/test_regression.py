@@ -4,8 +4,8 @@ The loop draws from NumPy's quickest generator into one buffer, and factors each
 fits. Contenders draw different samples, so their answers are the mean terms, which must agree
 within sampling error.
 
-Where the target is a ratio r above 1, fastgen runs r times as many trials and must take no longer.
-Equal numbers would take the loop minutes, or time only fastgen's start.
+Times are compared for one trial. fastgen runs more of them, as equal numbers would take the loop
+minutes, or time only fastgen's start.
 """
 
 import numpy as np
@@ -49,20 +49,21 @@ def gram_loop(model, trials):
 @pytest.mark.parametrize("name", ["fastgen", "NumPy Gram loop"])
 @pytest.mark.parametrize("case", MODELS)
 def test_simulation(race, case, name):
-    (model, ratio), trials = MODELS[case], sized(30, 100)
+    model, target = MODELS[case]
+    trials = sized(30, 100) * (target if name == "fastgen" else 1)
     if name == "fastgen":
 
         def run():
-            result = regression.simulate(model, N, ratio * trials, rng=0, workers=THREADS)
+            result = regression.simulate(model, N, trials, rng=0, workers=THREADS)
             return [result.risk, result.train_gap, result.flipped_gap]
     else:
 
         def run():
             return gram_loop(model, trials)
 
-    label = f"{case}, n={N}, p={P:,}, fastgen running {ratio:,}x the trials"
+    label = f"{case}, n={N}, p={P:,}"
     answer = lambda values: np.mean(values, axis=1)  # noqa: E731
-    race("Regression", label, name, run, target=1, answer=answer, rtol=0.15)
+    race("Regression", label, name, run, target=target, answer=answer, rtol=0.15, work=trials)
 
 
 def by_eigendecomposition(S):

@@ -21,27 +21,32 @@ from threadpoolctl import ThreadpoolController
 
 from fastgen import decompose, surrogates
 
-N = 200
+N, PROTOTYPES = 200, 128
 X, Y = load_digits(return_X_y=True)
 X = np.ascontiguousarray(X)
 FRAME = pd.DataFrame(X).add_prefix("pixel ")
 
 
-def nearest_mean(X, y, rng):
-    members = y == np.arange(10)[:, None]
-    means = members @ X / np.maximum(members.sum(axis=1, keepdims=True), 1)
-    return lambda queries: (queries @ means.T - (means**2).sum(axis=1) / 2).argmax(axis=1)
+def nearest_prototype(X, y, rng):
+    prototypes = X[:PROTOTYPES]
+    halves = (prototypes**2).sum(axis=1) / 2
+    return lambda queries: y[(queries @ prototypes.T - halves).argmax(axis=1)]
 
 
-def least_squares(X, y, rng):
-    weights = np.linalg.solve(X.T @ X + np.eye(64), X.T @ np.eye(10)[y])
-    return lambda queries: (queries @ weights).argmax(axis=1)
+def kernel_ridge(X, y, rng):
+    def kernel(rows):
+        return (rows @ X[:PROTOTYPES].T / 1024) ** 2
+
+    K = kernel(X)
+    weights = np.linalg.solve(K.T @ K + np.eye(PROTOTYPES), K.T @ np.eye(10)[y])
+    return lambda queries: (kernel(queries) @ weights).argmax(axis=1)
 
 
-# A function, or an estimator's class and parameters; then the number of trials.
+# A function, or an estimator's class and parameters; then the number of trials. The target is for
+# fits that take a millisecond or more with their predictions, as these do.
 LEARNERS = {
-    "nearest mean in NumPy": (nearest_mean, None, 200),
-    "least squares in NumPy": (least_squares, None, 200),
+    "nearest prototype in NumPy": (nearest_prototype, None, 100),
+    "kernel ridge in NumPy": (kernel_ridge, None, 100),
     "ridge": (RidgeClassifier, {}, 50),
     "ridge on a pandas frame": (RidgeClassifier, {}, 30),
     "decision tree": (DecisionTreeClassifier, {}, 50),
@@ -113,6 +118,4 @@ def test_decompose(race, case, contender):
         return np.mean(np.array(predictions) != Y, axis=1)
 
     call, answer = (ours, our_risks) if contender == "fastgen" else (bare, bare_risks)
-    # The target is for fits of a millisecond or more. Those in NumPy take a fifth of one.
-    target = 0 if parameters is None else 1 / 1.1
-    race("decompose", case, contender, call, target=target, answer=answer)
+    race("decompose", case, contender, call, target=1 / 1.1, answer=answer)
