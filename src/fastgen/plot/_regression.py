@@ -172,7 +172,7 @@ def regression_suprema(
         unit = np.max(values) or 1.0
         errors = unit * np.std(np.divide(values, unit), axis=1) / max(1, trials - 1) ** 0.5
         ax.errorbar(sizes, np.mean(values, axis=1), errors, fmt=style, color=colour, label=label)
-    ax.set(xscale="log", yscale="log", ylabel="mean over samples, in squared error")
+    ax.set(xscale="log", yscale="log", ylabel="squared error: mean ± standard error")
     ax.set_xticks(sizes, [f"{size:,}" for size in sizes])
     ax.set_xticks([], minor=True)
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
