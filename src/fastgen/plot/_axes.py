@@ -3,17 +3,11 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import matplotlib
 import numpy as np
+from matplotlib.axes import Axes as Axes
 
 from fastgen._util.display import TEX, plain
-
-try:
-    import matplotlib
-    from matplotlib.axes import Axes as Axes
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(
-        "fastgen.plot needs matplotlib; install it, or fastgen's `plot` extra", name=error.name
-    ) from error
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
