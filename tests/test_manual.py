@@ -42,6 +42,14 @@ def test_fastgen_commands_run(tmp_path, monkeypatch):
     assert {main(command[1:]) for command in commands} == {0}
 
 
+@pytest.mark.parametrize("block", blocks(ROOT / "README.md", "console"), ids=["compare", "analyze"])
+def test_the_readme_shows_real_output(block, monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    command, _, output = block.partition("\n")
+    assert main(shlex.split(command)[2:]) == 0
+    assert capsys.readouterr().out.startswith(output.removesuffix("...\n"))
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))

@@ -85,6 +85,11 @@ def objects():
 class Record:
     """Stands in for a class of fastgen's, and keeps what the file says about an object."""
 
+    def __new__(cls, *items):
+        record = super().__new__(cls)
+        record.items, record.state = items, {}  # A tuple or a number is built from items.
+        return record
+
     def __setstate__(self, state):
         self.state = state
 
@@ -122,8 +127,16 @@ def assert_holds(opened, raw, where):
         # A table is rebuilt from its data, and is checked by what it computes.
         if not raw.module.endswith("tables"):
             assert type(opened).__name__ == type(raw).__name__, where
+            if raw.items:
+                assert_holds(opened.__getnewargs__(), raw.items, where)
             for field, value in raw.state.items():
                 assert_holds(getattr(opened, field), value, f"{where}.{field}")
+    elif isinstance(raw, dict):
+        # Private classes are stored as plain dicts.
+        plain = opened.as_plain_data() if hasattr(opened, "as_plain_data") else opened
+        for key, value in raw.items():
+            held = plain[key] if isinstance(plain, dict) else getattr(plain, key)
+            assert_holds(held, value, f"{where}.{key}")
     elif isinstance(raw, tuple | list):
         for pair in zip(opened, raw, strict=True):
             assert_holds(*pair, where)
