@@ -31,7 +31,7 @@ def test_a_slow_factorisation_is_left_behind(call, monkeypatch):
 
     monkeypatch.setattr(_numerics, "LONG_SECONDS", 1e-12)
     monkeypatch.setattr(_fit, "_column_basis", slow_step)
-    monkeypatch.setattr(_numerics.linalg, "qr", lambda *_, **__: later_steps.append("qr"))
+    monkeypatch.setattr("scipy.linalg.qr", lambda *_, **__: later_steps.append("qr"))
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg
 
 from fastgen._native.special import fill_normals
 from fastgen._util.arrays import Floats
@@ -38,11 +37,15 @@ def normals(rng: np.random.Generator, *shape: int) -> Floats:
 
 def length(vector: Floats) -> float:
     """The Euclidean norm. BLAS finds it even where the squares are too large or small to hold."""
+    from scipy import linalg
+
     return float(linalg.norm(vector.ravel(), check_finite=False))
 
 
 def plain_qr(matrix: Floats, mode: Any) -> Any:
     """SciPy's QR in this `mode`. NumPy's holds the GIL on a narrow matrix, however long."""
+    from scipy import linalg
+
     stop_if_abandoned()
     return linalg.qr(matrix, mode=mode, check_finite=False)
 
@@ -52,6 +55,8 @@ def graded_qr(matrix: Floats) -> tuple[Floats, Floats, NDArray[Any]]:
 
     Householder's method has that accuracy if it takes the largest rows and columns first.
     """
+    from scipy import linalg
+
     stop_if_abandoned()
     order = np.argsort(-np.abs(matrix).max(axis=1, initial=0), kind="stable")
     shuffled, R, pivots = linalg.qr(
@@ -77,6 +82,9 @@ def guarded(work: Callable[[], R], seconds: float) -> R:
 
     LAPACK cannot be interrupted, so long work runs on a thread that Ctrl-C does not wait for.
     """
+    # Loaded before the work starts, so that a limit on BLAS threads reaches SciPy's copy too.
+    import scipy.optimize  # noqa: F401
+
     if seconds < LONG_SECONDS:
         return _without_overflow(work)
     abandoned = threading.Event()

@@ -9,7 +9,6 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import optimize
 
 from fastgen._util.arrays import Floats
 from fastgen.regression._numerics import graded_qr, length, plain_qr, stop_if_abandoned
@@ -125,5 +124,7 @@ class Quadratic:
 
         root = math.log(least)
         if mismatch(root) > 0:
-            root = optimize.brentq(mismatch, root, math.log(most), xtol=_TOLERANCE, maxiter=2000)
+            from scipy.optimize import brentq
+
+            root = brentq(mismatch, root, math.log(most), xtol=_TOLERANCE, maxiter=2000)
         return found[root][1]
