@@ -18,7 +18,7 @@ CASES = {
     "long CSV": ROWS,
     "long CSV, shuffled": ROWS // 4,
     "wide CSV": ROWS // 4,
-    "long Parquet": ROWS // 4,
+    "long Parquet": ROWS,
     "long JSON Lines": ROWS // 10,
 }
 

@@ -39,6 +39,26 @@ def example_scores(name):
         return [int(score) for _, score in sorted(list(csv.reader(file))[1:])]
 
 
+def test_ids_that_never_meet_are_refused_whatever_is_done_about_missing_scores(run, write):
+    paths = write("a.csv", "id,score\n1,1\n2,0\n"), write("b.csv", "id,score\n1.0,1\n2.0,0\n")
+    for command in (["compare"], ["gate", "--margin", 0.1]):
+        code, text = run(*command, *paths, UP, "--missing", "worst")
+        assert code == 2
+        assert "'a' shares no id with another model: it has '1', and they have '1.0'" in text
+
+
+def test_percentages_are_not_given_a_range_in_points(run, write):
+    write("r.csv", "id,a,b\n1,50%,20%\n")
+    assert run("compare", "r.csv", UP, "--range", 0, 100)[1].endswith("as in --range 0 1\n")
+    assert run("compare", "r.csv", UP, "--range", 0, 1)[0] == 0
+
+
+def test_advice_on_a_name_that_starts_with_a_dash_works(run, write):
+    write("r.csv", "id,model,-x,y\n1,a,1,0\n")
+    advice = run("compare", "r.csv", UP)[1].splitlines()[1]
+    assert run("compare", "r.csv", UP, *shlex.split(advice))[0] == 0
+
+
 def test_json_is_what_the_library_says_of_the_same_scores(run):
     names = ["large-int8", "large", "medium", "small"]
     table = np.array([example_scores(name) for name in names]).T

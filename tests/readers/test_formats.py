@@ -1,5 +1,6 @@
 """Every format, however it was saved, gives the same scores or says why not."""
 
+import csv
 import gzip
 import io
 import json
@@ -15,7 +16,7 @@ import pytest
 from result_files import by_id, json_lines
 
 from fastgen import read_results
-from fastgen._evaluation.readers import _csv, _files, _json, _sheet
+from fastgen._evaluation.readers import _csv_rows, _files, _json, _sheet
 
 CLEAN = "id,a,b\n7,1,0.5\n007,0,0.25\nx,1,1\n"
 SCORES = {"a": {"7": 1.0, "007": 0, "x": 1}, "b": {"7": 0.5, "007": 0.25, "x": 1}}
@@ -94,6 +95,7 @@ def test_frames(frame):
         "Run,12 May,final\n" + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";"),
         ",id,a,b\n0,7,1,0.5\n1,007,0,0.25\n2,x,1,1\n",
+        ",Unnamed: 0,id,a,b\n0,0,7,1,0.5\n1,1,007,0,0.25\n2,2,x,1,1\n",
         'id,prompt,a,b\n7,"Say ""a,b"",\nthen stop",1,0.5\n007,5" disk,0,0.25\nx,,1,1\n',
         "id,text,a,b\n7," + "long " * 40_000 + ",1,0.5\n007,b,0,0.25\nx,c,1,1\n",
     ],
@@ -115,6 +117,11 @@ COMMAS = CLEAN.replace(",", ";").replace(".", ",")
         (CLEAN + "Total,2,1.75\n", "(?s)row 5: 'Total'.*totals='drop'", {"totals": "drop"}),
         (CLEAN.replace("\n", ",1\n").replace("b,1", "b,Mean"), "'Mean'", {"totals": "drop"}),
         (CLEAN + "Mean (n=3),0.7,0.6\n", "looks like a summary", {"totals": "drop"}),
+        (CLEAN + "All,0.7,0.6\n", "looks like a summary", {"totals": "drop"}),
+        (CLEAN + "Accuracy,0.7,0.6\n", "looks like a summary", {"totals": "drop"}),
+        (CLEAN.replace(",", " "), "separator=' '", {"separator": " "}),
+        ("id,a,b\n1,50%,20\n", "'b' has scores above 1", None),
+        ('id\ttext\ta\n1\t"Go\t1\n2\ton\t0\n3\tnow"\t0\n', "row 2: a stray quote", None),
         ("id,a\n1,0,5\n2,0,25\n", "quotes around numbers with a decimal comma", None),
         ("id,a,b\n1,1,0\n2,error,1\n3,error,1\n", "'error' is not a score", None),
         (CLEAN + ",2,1.75\n", "row 5 has a score but no 'id'", None),
@@ -160,6 +167,27 @@ def test_json_types_may_change_after_many_blocks(write, monkeypatch):
     assert len(found["scores.b"]) == 1500
 
 
+def test_json_keys_may_first_appear_after_many_blocks(write, monkeypatch):
+    monkeypatch.setattr(_files, "BLOCK", 1000)
+    records = [{"id": i, "a": 1} for i in range(3000)]
+    records[2000] |= {"b": 0, "note": "late"}
+    found = by_id(read_results(write("r.jsonl", json_lines(records))))
+    assert found == {"a": dict.fromkeys(range(3000), 1), "b": {2000: 0}}
+    records[2000] |= {"id": 1, "task": "other"}
+    with pytest.raises(ValueError, match="has a score but no 'task'"):
+        read_results(write("r.jsonl", json_lines(records)))
+
+
+def test_ids_of_any_type_are_spelled_alike(write):
+    big = 12_345_678_901
+    write("a.csv", f"id,score\n{big},1\n2.5,0\n")
+    write("b.parquet", parquet({"id": [2.5, float(big)], "score": [1, 0]}))
+    found = by_id(read_results(["a.csv", "b.parquet"]))
+    assert found == {"a": {str(big): 1, "2.5": 0}, "b": {str(big): 0, "2.5": 1}}
+    found = by_id(read_results({"id": [b"\xff", b"x"], "a": [1, 0]}))
+    assert found == {"a": {"\\xff": 1, "x": 0}}
+
+
 def test_a_broken_json_line_is_located(write):
     with pytest.raises(ValueError, match=r"r\.jsonl, line 7: the JSON is invalid"):
         read_results(write("r.jsonl", json_lines(RECORDS) + '{"id": oops}\n' + json_lines(RECORDS)))
@@ -177,7 +205,7 @@ def test_json_may_be_cut_into_blocks_anywhere(monkeypatch, indent):
 
 @pytest.mark.parametrize("unquoted", [0, 150, 300])
 def test_rows_across_csv_blocks(write, monkeypatch, unquoted):
-    monkeypatch.setattr(_csv, "MOST_ROW", 256)
+    monkeypatch.setattr(_csv_rows, "MOST_ROW", 256)
     monkeypatch.setattr("fastgen._util.costs.BYTE_PARSED", 1)
     monkeypatch.setattr(_files, "BLOCK", 100)
     prompts = ["one line"] * unquoted + ['"two\nlines"'] * (300 - unquoted)
@@ -189,6 +217,49 @@ def test_rows_across_csv_blocks(write, monkeypatch, unquoted):
         read_results(write("r.csv", text + "300,x,oops\n"))
     with pytest.raises(ValueError, match="a row over the limit"):
         read_results(write("r.csv", text + f"300,{'x' * 1000},1\n"))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_csv_may_be_cut_into_blocks_anywhere(write, monkeypatch, seed):
+    monkeypatch.setattr(_csv_rows, "MOST_ROW", 60)
+    monkeypatch.setattr(_files, "BLOCK", 10 + seed)
+    monkeypatch.setattr("fastgen._util.costs.BYTE_PARSED", seed % 2)
+    rng = np.random.default_rng(seed)
+    cells = ["plain", '5" disk', '"two\nlines"', '"a,""b""\n\n,,,c"', "日本語", '""', '"é\né"']
+    rows = [f"{rng.choice(cells)},{i},{i % 2},{rng.choice(cells)}" for i in range(100)]
+    text = ["\n", "\r\n", "\r"][seed % 3].join(["prompt,id,a,output", *rows])
+    assert by_id(read_results(write("r.csv", text))) == {"a": {i: i % 2 for i in range(100)}}
+
+
+def test_a_quote_that_is_never_closed_far_below_the_header(write):
+    rows = [f"{i},1,x\n" for i in range(3000)]
+    rows[2900] = '2900,1,"oops\n'
+    with pytest.raises(ValueError, match="row 2,902: a quote is never closed"):
+        read_results(write("r.csv", "id,a,text\n" + "".join(rows)))
+
+
+def test_long_cells_leave_the_limit_of_the_csv_module_alone(write):
+    limit = csv.field_size_limit()
+    assert read_results(write("r.csv", f"id,text,a\n1,{'x' * (limit + 1)},1\n")).names == ("a",)
+    assert csv.field_size_limit() == limit
+
+
+def test_parquet_in_row_groups_with_few_models(write):
+    table = {"id": np.arange(3000) // 3, "model": list("cab") * 1000, "score": np.arange(3000)}
+    pq.write_table(pa.table(table).sort_by("model"), "r.parquet", row_group_size=700)
+    expected = {m: {i: 3 * i + j for i in range(1000)} for j, m in enumerate("cab")}
+    assert by_id(read_results("r.parquet")) == expected
+
+
+def test_parquet_with_words_for_scores(write):
+    table = {"id": np.arange(1000), "a": ["yes", "no"] * 500, "b": ["0", "0,5", "1", None] * 250}
+    results = read_results(write("r.parquet", parquet(table)), decimal_comma=True)
+    np.testing.assert_equal(results.scores, [[1, 0], [0, 0.5], [1, 1], [0, np.nan]] * 250)
+
+
+def test_parquet_keeps_an_index_that_pandas_stored_as_a_range(write):
+    pd.DataFrame({"a": [1, 0, 1]}, pd.RangeIndex(10, 16, 2, name="id")).to_parquet("r.parquet")
+    assert by_id(read_results("r.parquet")) == {"a": {10: 1, 12: 0, 14: 1}}
 
 
 def test_parquet_with_dots_nesting_and_a_pandas_index(write):

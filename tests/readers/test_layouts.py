@@ -149,6 +149,24 @@ def test_two_filters_are_not_mixed():
         read_results(table, where={"rule": "x"})
 
 
+@pytest.mark.parametrize("column", ["prompt_style", "date", "checkpoint", "question"])
+def test_runs_or_questions_that_share_an_id_are_not_averaged(column):
+    values = {"question": list("wxyz"), "checkpoint": [9, 9, 10, 10]}.get(column, list("xxyy"))
+    with pytest.raises(ValueError, match=f"differ in column '{column}'"):
+        read_results({"id": [1, 2] * 2, column: values, "a": [0, 0, 1, 0]})
+
+
+def test_files_may_order_their_task_columns_differently(write):
+    write("a.csv", lines("dataset,subject,id,score", "x,y,1,1"))
+    write("b.csv", lines("subject,dataset,id,score", "y,x,1,0"))
+    assert read_results(["a.csv", "b.csv"]).scores.tolist() == [[1, 0]]
+
+
+def test_a_frame_saved_with_numbers_for_both_labels(write):
+    results = read_results(write("r.csv", pd.DataFrame([[1, 0], [1, 1]]).to_csv()))
+    assert (results.names, results.scores.tolist()) == (("0", "1"), [[1, 0], [1, 1]])
+
+
 def test_leaving_rows_out_keeps_each_score_with_its_id():
     table = {"id": list("bab"), "split": ["dev", "test", "test"], "m": [0.5, 1, 0]}
     assert by_id(read_results(table, where={"split": "test"})) == {"m": {"a": 1, "b": 0}}

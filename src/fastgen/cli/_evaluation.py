@@ -64,7 +64,31 @@ def _reading(options: argparse.Namespace) -> "Options":
     return Options(**given)
 
 
-def _settings(options: argparse.Namespace) -> dict[str, Any]:
+def _require_shared_examples(results: "Results") -> None:
+    """Refuse ids such as 1.0 against 1, which --missing would turn into a plausible result."""
+    import numpy as np
+
+    has = ~np.isnan(results.scores)
+    if results.examples is None or has.shape[1] == 1 or has[0].all():
+        return
+    is_alone = has.any(axis=0) & ~has[has.sum(axis=1) > 1].any(axis=0)
+    own = has[:, is_alone.argmax()]
+    if is_alone.any() and not own.all():
+        one, other = results.examples[[own.argmax(), own.argmin()]].tolist()
+        raise ValueError(
+            f"{results.names[is_alone.argmax()]!r} shares no id with another model: it has "
+            f"{one!r}, and they have {other!r}. Ids are compared as text, so spell them alike, or "
+            "name another column with --example"
+        )
+
+
+def _settings(options: argparse.Namespace, results: "Results") -> dict[str, Any]:
+    """The arguments of `compare` and `gate`, once the results are known to suit them."""
+    from fastgen._evaluation.readers._sheet import PERCENTAGES
+
+    _require_shared_examples(results)
+    if PERCENTAGES in results.notes and options.range and options.range[1] >= 100:
+        raise ValueError(f"{PERCENTAGES} Give the range and any margin so too, as in --range 0 1")
     return {
         "higher_is_better": options.higher_is_better,
         "delta": options.delta,
@@ -124,7 +148,7 @@ def _compare(options: argparse.Namespace) -> Output:
     results = read(options.files, _reading(options))
     top = options.top or None
     with _errors_with_flags(results):
-        board = compare(results, **_settings(options))
+        board = compare(results, **_settings(options, results))
         text = _render(board, options, top)
         if options.plot or options.plot_beats:
             from fastgen.cli._page import save_plots
@@ -145,7 +169,7 @@ def _gate(options: argparse.Namespace) -> Output:
         results = read_pair(Path(options.new), Path(options.old), _reading(options))
         new, old = results, None
     with _errors_with_flags(results):
-        verdict = gate(new, old, options.margin, **_settings(options))
+        verdict = gate(new, old, options.margin, **_settings(options, results))
         text = _render(verdict, options, None)
     return _deliver(text, options), _EXIT_CODES[verdict.verdict]
 

@@ -4,7 +4,9 @@
               └─ _lm_eval, _inspect ─ _logs ─────────────────────────────────────────┘
 
 Each file, or each run of a tool, becomes a `Sheet`. `_merge` joins the sheets into `Results`.
-PyArrow parses tables. It is only ever handed open local files, never names to resolve.
+`_labels` numbers ids and names as they arrive, so a table's text is never held whole.
+PyArrow parses tables (`_csv_rows` feeds it CSV). It is only ever handed open local files or
+bytes, never names to resolve.
 """
 
 from collections.abc import Mapping, Sequence

@@ -50,6 +50,8 @@ def as_text(value: Any) -> str:
     """One cell as text, such that 7, 7.0 and "7" agree."""
     if isinstance(value, str):
         return value
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     if is_missing(value):
         return ""
     if isinstance(value, bool | np.bool_):
@@ -62,18 +64,35 @@ def text_array(values: Iterable[Any]) -> Any:
 
 
 def as_strings(cells: Any) -> Any:
-    """An Arrow array of any type as large strings."""
-    plain = text_array(cells.to_pylist()) if pa.types.is_nested(cells.type) else cells
-    return pc.cast(plain, pa.large_string())
+    """An Arrow array of any type as large strings, spelled as by `as_text`."""
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_decode()
+    if pa.types.is_floating(cells.type):
+        # Arrow would write the id 12345678901.0 with an exponent.
+        floats = _floats(cells)
+        is_whole = (floats == np.floor(floats)) & (abs(floats) < 1e16)
+        whole = as_strings(pa.array(np.where(is_whole, floats, 0).astype(np.int64)))
+        text = pc.if_else(is_whole, whole, pc.cast(cells, pa.large_string()))
+        return pc.if_else(np.isnan(floats), None, text)
+    try:
+        return pc.cast(cells, pa.large_string())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return text_array(cells.to_pylist())  # Such as lists, or the bytes of a hash.
+
+
+def buffers_of(text: Any) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
+    """Where each cell of an array of large strings starts, and the bytes that it starts in."""
+    _, offsets, data = text.buffers()
+    starts = np.frombuffer(offsets, np.int64, len(text) + 1, 8 * text.offset)
+    return starts, np.frombuffer(data or b"", np.uint8)
 
 
 def digits_of(text: Any) -> tuple[NDArray[np.int64], NDArray[np.uint8]] | None:
     """If an array of large strings has only digits: where each cell starts, and their values."""
     if text.null_count or not len(text):
         return None
-    _, offsets, characters = text.buffers()
-    starts = np.frombuffer(offsets, np.int64, len(text) + 1, 8 * text.offset)
-    digits = np.frombuffer(characters or b"", np.uint8)[starts[0] : starts[-1]]
+    starts, data = buffers_of(text)
+    digits = data[starts[0] : starts[-1]]
     if not len(digits) or not all(48 <= d.min() <= d.max() <= 57 for d in (digits[:64], digits)):
         return None
     return starts - starts[0] if starts[0] else starts, digits - np.uint8(48)
@@ -116,7 +135,7 @@ def parse_scores(cells: Any, decimal_comma: bool) -> tuple[Floats, bool]:
     found = digits_of(text)
     if found and len(found[1]) == len(text) and np.diff(found[0]).all():
         return found[1].astype(np.float64), False
-    if not (decimal_comma and kind in (pa.string(), pa.large_string())):
+    if not decimal_comma or pa.types.is_decimal(kind):
         try:
             _floats(text[:64])  # Arrow is slow to fail on a whole column of words.
             return _floats(text), False

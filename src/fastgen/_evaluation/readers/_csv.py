@@ -1,28 +1,36 @@
-"""CSV and TSV, as programs and spreadsheets save them."""
+"""Finds the separator and the header of a CSV or TSV file, from its first lines."""
 
 import csv
+import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
-from itertools import islice, takewhile
-from typing import Any
-
-import pyarrow as pa
-import pyarrow.csv
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
 
 from fastgen._evaluation.readers._cells import RawTable, head_rows, looks_like_a_score
-from fastgen._evaluation.readers._files import File, blocks_of_lines
+from fastgen._evaluation.readers._csv_rows import MOST_ROW, Body
+from fastgen._evaluation.readers._files import File
 from fastgen._evaluation.readers._layout import is_id_or_model
-from fastgen._util import costs
-from fastgen._util.parallel import map_kernel
 
 # The earlier wins a tie: a file of semicolons may have as many decimal commas.
 _SEPARATORS = "\t;,|"
-# Arrow needs each row to fit in a block.
-MOST_ROW = 2 << 20
 _HEAD_CHARACTERS = 1 << 18
 
+_FIELD_LIMIT_LOCK = threading.Lock()
+
 Row = list[str]
+
+
+@contextmanager
+def _long_cells_allowed() -> Iterator[None]:
+    """The `csv` module has one limit for the whole process, so it is put back afterwards."""
+    with _FIELD_LIMIT_LOCK:
+        limit = csv.field_size_limit()
+        csv.field_size_limit(max(limit, 4 * MOST_ROW))
+        try:
+            yield
+        finally:
+            csv.field_size_limit(limit)
 
 
 def _first_lines(file: File) -> tuple[list[str], bool]:
@@ -31,8 +39,6 @@ def _first_lines(file: File) -> tuple[list[str], bool]:
     size = 0
     with file.text() as stream:
         while line := stream.readline(MOST_ROW):
-            if "\0" in line:
-                raise file.wrong_encoding(f" (line {len(lines) + 1:,} has a NUL byte)")
             lines.append(line)
             size += len(line)
             is_enough = len(lines) > 2000 or (size > _HEAD_CHARACTERS and len(lines) > 200)
@@ -82,119 +88,19 @@ def _find_header(rows: list[Row], width: int) -> int:
     return at - 1 if is_data and any(map(is_id_or_model, above)) else at
 
 
-class _UnevenRow(Exception):
-    """Holds Arrow's account of a row with too few cells or too many."""
-
-
-class _Body:
-    """The rows below the header, which start at byte `start` and are numbered from `first_row`."""
-
-    def __init__(self, file: File, start: int, first_row: int, separator: str, width: int) -> None:
-        self._file, self._start, self._first_row = file, start, first_row
-        self._separator, self._width = separator, width
-
-    def _parse(self, source: Any, columns: Sequence[int], has_quotes: bool) -> Iterator[Any]:
-        uneven = []
-
-        def skip_if_blank(row: Any) -> str:
-            if not row.text.replace(self._separator, "").strip():
-                return "skip"
-            uneven.append(row)
-            return "error"
-
-        names = [str(j) for j in columns]
-        settings = (
-            pyarrow.csv.ReadOptions(
-                column_names=list(map(str, range(self._width))),
-                block_size=MOST_ROW if has_quotes else source.size() + 1,
-                use_threads=False,
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=self._separator,
-                newlines_in_values=has_quotes,
-                ignore_empty_lines=False,
-                invalid_row_handler=skip_if_blank,
-            ),
-            pyarrow.csv.ConvertOptions(
-                include_columns=names,
-                column_types=dict.fromkeys(names, pa.large_string()),
-                null_values=[""],
-                strings_can_be_null=True,
-            ),
-        )
-        try:
-            if has_quotes:
-                yield from pyarrow.csv.open_csv(source, *settings)
-            else:
-                yield from pyarrow.csv.read_csv(source, *settings).to_batches()
-        except pa.ArrowInvalid as error:
-            if uneven:
-                raise _UnevenRow(uneven[0]) from None
-            if "straddl" in str(error):
-                raise ValueError(
-                    f"{self._file.name} has a quote that is never closed, or a row over the limit "
-                    f"of {MOST_ROW >> 20} MiB; JSON Lines and Parquet take longer rows"
-                ) from None
-            raise
-
-    def _parts(self, columns: Sequence[int]) -> Iterator[tuple[int, Iterable[Any]]]:
-        """Where each part of the file starts, and its batches.
-
-        Up to the first quote, every line is a row, so blocks of lines are parsed side by side.
-        """
-
-        def parse(block: bytes) -> tuple[int, list[Any]]:
-            return len(block), list(self._parse(pa.BufferReader(block), columns, False))
-
-        at, size = self._start, self._file.local.stat().st_size
-        with self._file.local.open("rb") as raw:
-            raw.seek(at)
-            blocks = takewhile(
-                lambda block: b'"' not in block and block.endswith(b"\n"),
-                blocks_of_lines(raw, MOST_ROW),
-            )
-            seconds = size * costs.BYTE_PARSED
-            with closing(map_kernel(parse, blocks, seconds, None)) as parsed:
-                for length, batches in parsed:
-                    yield at, batches
-                    at += length
-        if at < size:
-            with self._file.arrow() as raw:
-                yield at, self._parse(raw.get_stream(at, size - at), columns, True)
-
-    def batches(self, columns: Sequence[int]) -> Iterator[list[Any]]:
-        rows = part_start = 0
-        try:
-            with self._file.blamed():
-                for at, batches in self._parts(columns):
-                    for blocks, batch in enumerate(batches, 1):
-                        yield batch.columns
-                        rows += len(batch)
-                        self._file.reached_byte(at + blocks * MOST_ROW)
-                    part_start = rows
-        except _UnevenRow as error:
-            row = error.args[0]
-            raise ValueError(
-                f"{self._file.name}, row {self._first_row + part_start + row.number - 1:,}: "
-                f"{row.text[:80]!r} has {row.actual_columns} cells, where most rows have "
-                f"{self._width}. Remove it if it is a note, or put quotes around cells that hold "
-                f"{self._separator!r}"
-            ) from None
-
-
 def open_csv(file: File) -> RawTable:
     lines, is_whole = _first_lines(file)
-    csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, lines)) + 1))
-    separator = file.options.separator or _find_separator(lines)
-    # An empty last line comes back as a row of its own, unless a quote is still open.
-    reader = csv.reader([*lines, "\n"], delimiter=separator)
-    parsed = [(row, reader.line_num) for row in reader]
+    with _long_cells_allowed():
+        separator = file.options.separator or _find_separator(lines)
+        # An empty last line comes back as a row of its own, unless a quote is still open.
+        reader = csv.reader([*lines, "\n"], delimiter=separator)
+        parsed = [(row, reader.line_num) for row in reader]
     rows = [row for row, _ in parsed[:-1]]
     if parsed[-1][0] and is_whole:
         raise ValueError(f"{file.name}, row {len(parsed):,}: a quote is never closed")
     width, _ = _usual_width(rows[(file.options.header_row or 1) - 1 :])
     if not width:
-        raise ValueError(f"{file.name} has no header, or none within {MOST_ROW >> 20} MiB")
+        raise ValueError(f"{file.name} has no rows from row {file.options.header_row or 1} on")
     at = file.options.header_row - 1 if file.options.header_row else _find_header(rows, width)
     header = rows[at]
     width = max(width, len(header)) if _filled(header[width:]) else width
@@ -210,7 +116,7 @@ def open_csv(file: File) -> RawTable:
         file.name,
         (header + [""] * width)[:width],
         [[row[j] for row in body] for j in range(width)],
-        _Body(file, start, at + 2, separator, width).batches,
+        Body(file, start, at + 2, separator, width).batches,
         first_row=at + 2,
         is_csv=True,
     )

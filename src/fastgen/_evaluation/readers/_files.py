@@ -112,8 +112,6 @@ class File:
         except pa.ArrowMemoryError:
             raise
         except (pa.ArrowException, csv.Error, gzip.BadGzipFile, zlib.error, EOFError) as error:
-            if "invalid UTF8" in str(error):
-                raise self.wrong_encoding() from None
             reason = plain(str(error)[:300])
             raise ValueError(f"{self.name} is damaged or cut short: {reason}") from None
         except RecursionError:

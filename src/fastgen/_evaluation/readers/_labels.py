@@ -1,7 +1,6 @@
 """Numbers the distinct ids, models or tasks of a column."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from fastgen._evaluation.readers._cells import as_strings, digits_of
-from fastgen._util.parallel import map_tasks
+from fastgen._evaluation.readers._cells import as_strings, buffers_of, digits_of
+from fastgen._native.numbering import Numbering
 
 Codes = NDArray[np.integer[Any]]
 
-# Hashing or converting more labels than this in one call would hold up Ctrl-C.
+# Numbering or converting more labels than this in one call would hold up Ctrl-C.
 _AT_ONCE = 500_000
 
 
@@ -42,7 +41,7 @@ class Labels(NamedTuple):
         return found.to_numpy(zero_copy_only=False)[self.codes] if found.true_count else None
 
     def select(self, rows: NDArray[Any]) -> "Labels":
-        codes, used = _encode(pa.array(self.codes[rows]))
+        codes, used = encode([pa.array(self.codes[rows])])
         return Labels(codes, _plain_integers(self.values.take(used)))
 
 
@@ -62,42 +61,66 @@ def _plain_integers(cells: Any) -> Any:
     return cells if is_padded else pc.cast(cells, pa.int64())
 
 
-def _hashed(cells: Any) -> Labels:
-    executor = ThreadPoolExecutor(1) if len(cells) > _AT_ONCE else None
-    try:
-        (coded,) = map_tasks(pc.dictionary_encode, [cells], executor)
-    finally:
-        if executor:
-            executor.shutdown(wait=False)
-    return Labels(coded.indices.to_numpy(), coded.dictionary)
+class Encoder:
+    """Numbers the labels of a column as its Arrow arrays arrive, so that they need not be kept."""
 
+    def __init__(self) -> None:
+        self._numbering, self._has_integers = Numbering(), False
+        self._codes: list[Codes] = []
+        # The rows before the last change between integers and text.
+        self._earlier: list[Labels] = []
 
-def _encode(cells: Any) -> Labels:
-    """Most files list runs of one label, or the same labels over again; those need no hashing."""
-    n = len(cells)
-    if n > 1 and cells[0] == cells[1]:
-        changes = pc.not_equal(cells[1:], cells[:-1]).to_numpy(zero_copy_only=False)
-        starts = np.append(0, np.flatnonzero(changes) + 1)
-        codes, values = _encode(cells.take(starts))
-        return Labels(np.repeat(codes, np.diff(starts, append=n)), values)
-    period = pc.index(cells[1:], cells[0]).as_py() + 1 if n > 1 else 0
-    if period and cells[period:].equals(cells[:-period]):
-        codes, values = _encode(cells[:period])
-        return Labels(np.tile(codes, -(-n // period))[:n], values)
-    cells = _plain_integers(cells)
-    if not pa.types.is_integer(cells.type):
-        cells = _plain_integers(pc.utf8_trim_whitespace(cells))
-    if pa.types.is_integer(cells.type) and pc.all(pc.less(cells[:-1], cells[1:])).as_py():
-        return Labels(np.arange(n, dtype=np.int32), cells)
-    return _hashed(cells)
+    def _number(self, cells: Any) -> Codes:
+        has_integers = pa.types.is_signed_integer(cells.type) and not cells.null_count
+        if has_integers != self._has_integers and self._codes:
+            self._earlier.append(self._latest())
+            self._numbering, self._codes = Numbering(), []
+        self._has_integers = has_integers
+        if not has_integers:
+            text = as_strings(cells)
+            return self._numbering.number(
+                *buffers_of(text.fill_null("") if text.null_count else text)
+            )
+        # Big-endian bytes sort as the numbers do.
+        data = cells.to_numpy().astype(">i8").view(np.uint8)
+        return self._numbering.number(np.arange(0, len(data) + 1, 8, dtype=np.int64), data)
+
+    def add(self, cells: Any) -> None:
+        for start in range(0, len(cells), _AT_ONCE):
+            part = cells.slice(start, _AT_ONCE)
+            if pa.types.is_dictionary(part.type) and not part.null_count:
+                used = pc.unique(part.indices)
+                entries = np.empty(len(part.dictionary), np.int32)
+                entries[used.to_numpy()] = self._number(part.dictionary.take(used))
+                codes = entries.take(part.indices.to_numpy())
+            else:
+                codes = self._number(part)
+            self._codes.append(codes)
+
+    def _latest(self) -> Labels:
+        codes, (starts, data) = np.concatenate(self._codes), self._numbering.labels()
+        if self._has_integers:
+            return Labels(codes, pa.array(data.view(">i8").astype(np.int64)))
+        buffers = pa.py_buffer(starts), pa.py_buffer(data)
+        values = _plain_integers(pa.LargeStringArray.from_buffers(len(starts) - 1, *buffers))
+        if pa.types.is_integer(values.type) or values.equals(
+            bare := pc.utf8_trim_whitespace(values)
+        ):
+            return Labels(codes, values)
+        merged, values = encode([bare])
+        return Labels(merged[codes], values)
+
+    def labels(self) -> Labels:
+        return concatenate([*self._earlier, self._latest()]) if self._earlier else self._latest()
 
 
 def encode(parts: Sequence[Any]) -> Labels:
     """The labels in consecutive Arrow arrays, without the spaces around them."""
-    if all(pa.types.is_signed_integer(part.type) and not part.null_count for part in parts):
-        return _encode(pa.concat_arrays([pc.cast(part, pa.int64()) for part in parts]))
-    texts = [as_strings(part) for part in parts]
-    return _encode(pa.concat_arrays([t.fill_null("") if t.null_count else t for t in texts]))
+    is_mixed = len({part.type for part in parts}) > 1
+    encoder = Encoder()
+    for part in parts:
+        encoder.add(as_strings(part) if is_mixed else part)
+    return encoder.labels()
 
 
 def concatenate(parts: Sequence[Labels]) -> Labels:
@@ -111,7 +134,7 @@ def combine(columns: Sequence[Labels]) -> tuple[Codes, int]:
     """A code for each row's combination of labels, and the number of combinations."""
     codes, values = columns[0]
     for column in columns[1:]:
-        codes, values = _encode(pa.array(codes * np.int64(len(column.values)) + column.codes))
+        codes, values = encode([pa.array(codes * np.int64(len(column.values)) + column.codes)])
     return codes, len(values)
 
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from fastgen._evaluation.readers._cells import RawTable, is_blank, looks_like_a_score, parse_score
 from fastgen._evaluation.readers._options import Options, listing, menu
@@ -30,12 +30,14 @@ _REPEATS = _words(
     "epoch try trial attempt repeat repetition rep replicate seed sample sampleidx sampleindex "
     "rollout generation"
 )
-# What a run records beside its scores.
-_DETAILS = _words(
-    "answer prediction pred output completion response prompt input target label gold reference "
-    "latency time seconds duration timestamp date tokens cost length difficulty notes comment"
+# What a run records beside its scores: what is the same in every try, and what need not be.
+_INPUTS = _words("prompt input target label gold reference difficulty date")
+_OUTPUTS = _words(
+    "answer prediction pred output completion response latency time seconds duration timestamp "
+    "tokens cost length notes comment"
 )
-_CHOICES = _words("run filter metric scorer split fold version")
+_DETAILS = _INPUTS | _OUTPUTS
+_CHOICES = _words("run filter metric scorer split fold version checkpoint step temperature")
 _NOT_MODELS = _IDS | _WEAKER_IDS | _TASKS | _REPEATS | _DETAILS | _CHOICES
 _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
 _ID_SUFFIX = re.compile(r".*(?:[\s_.-][iI][dD]|[a-z]I[dD])")
@@ -51,6 +53,14 @@ def is_id_or_model(name: str) -> bool:
 
 def is_metric(name: str) -> bool:
     return _simplified(name) in _METRICS
+
+
+def _has_word(name: str, words: frozenset[str]) -> bool:
+    return not words.isdisjoint(re.split(r"[\W_]+", name.casefold()))
+
+
+def describes_the_example(name: str) -> bool:
+    return _has_word(name, _INPUTS | {"question", "problem"}) and not _has_word(name, _OUTPUTS)
 
 
 @dataclass
@@ -71,7 +81,7 @@ class Layout:
     others: list[int] = field(default_factory=list)
     # Columns that are not blank, and that a wide table does not count as models.
     left_out: list[int] = field(default_factory=list)
-    # An unnamed first column of whole numbers, as pandas writes.
+    # Unnamed first columns of whole numbers: pandas adds one each time that it saves a table.
     counter: list[int] = field(default_factory=list)
 
     def named(self, columns: Sequence[int]) -> list[str]:
@@ -146,9 +156,6 @@ class _Finder:
         numbers = [int(c) if c.strip().isdecimal() and len(c) < 19 else -1 for c in self.cells[j]]
         return len(numbers) > 2 and all(0 <= a < b for a, b in pairwise(numbers))
 
-    def is_detail(self, j: int) -> bool:
-        return not _DETAILS.isdisjoint(re.split(r"[\W_]+", self.names[j].casefold()))
-
 
 def _find_example(finder: _Finder) -> list[int]:
     suffixed = [j for j in finder.free if _ID_SUFFIX.fullmatch(finder.names[j])]
@@ -181,13 +188,13 @@ def _find_scores(finder: _Finder, layout: Layout, is_one_of_many: bool) -> list[
         return finder.take(columns)
     has_one_score = layout.model or any(is_metric(finder.names[j]) for j in columns)
     if has_one_score and not options.score:
-        columns = [j for j in columns if not finder.is_detail(j)]
+        columns = [j for j in columns if not _has_word(finder.names[j], _DETAILS)]
         columns = [j for j in columns if finder.cells[j]] or columns
     if not columns:
         raise ValueError(
-            f"{name} has no column of scores among {listing(finder.names)}; name it as in "
-            f"{options.say('score', 'COLUMN')}, or give the header's row as in "
-            f"{options.say('header_row', 3)}"
+            f"{name} has no column of scores (numbers, or true and false) among "
+            f"{listing(finder.names)}; name it as in {options.say('score', 'COLUMN')}, or give the "
+            f"header's row as in {options.say('header_row', 3)}"
         )
     if len(columns) > 1 and (layout.model or (has_one_score and not options.score)):
         names = layout.named(columns)
@@ -202,7 +209,11 @@ def _require_ids(finder: _Finder, layout: Layout, is_one_of_many: bool) -> None:
     """Refuse a table with no known id, unless it can only be a wide table, read alone."""
     options, first = finder.options, next(iter(finder.free), None)
     has_numbers = any(0 <= parse_score(finder.names[j]) <= 1 for j in finder.free)
-    if has_numbers and finder.table.is_csv and not layout.model:
+    if (
+        has_numbers
+        and finder.table.is_csv
+        and not (layout.model or layout.counter or options.header_row)
+    ):
         raise ValueError(
             f"{finder.table.name} seems to have no header: it starts {listing(finder.names)}. Add "
             f"one, or give its row as in {options.say('header_row', 3)}"
@@ -236,20 +247,23 @@ def find_layout(table: RawTable, options: Options, is_one_of_many: bool) -> Layo
     if len(layout.example) > 1:
         layout.task = [j for j in layout.example if finder.simple[j] in _TASKS]
     layout.task += finder.take([j for j in finder.called(_TASKS) if finder.cells[j]])
+    layout.task.sort(key=finder.simple.__getitem__)  # Files may order their columns differently.
     layout.stratum, layout.group = finder.given(options.stratum), finder.given(options.group)
     layout.where = {finder.given([name])[0]: values for name, values in options.where.items()}
     layout.repeat += finder.take(finder.called(_REPEATS))
-    if 0 in finder.unnamed and 0 in finder.free and all(map(str.isdecimal, finder.cells[0])):
-        layout.counter = finder.take([0])
+    leading = takewhile(finder.unnamed.__contains__, range(len(finder.names)))
+    indexes = [j for j in leading if j in finder.free]
+    layout.counter = finder.take([j for j in indexes if all(map(str.isdecimal, finder.cells[j]))])
     if not (layout.example or options.models_in_rows):
         _require_ids(finder, layout, is_one_of_many)
-    if 0 in finder.unnamed and layout.example:
-        finder.take([0])
+    if layout.example:
+        finder.take(indexes)
     layout.scores = _find_scores(finder, layout, is_one_of_many)
     layout.left_out = [j for j in finder.free if finder.cells[j]]
     layout.others = [
         j
         for j in finder.free
-        if not finder.is_detail(j) and all(len(cell) < 200 for cell in finder.cells[j])
+        if not _has_word(finder.names[j], _OUTPUTS)
+        and all(len(cell) < 200 for cell in finder.cells[j])
     ] + [j for j, values in layout.where.items() if len(values) > 1]
     return layout

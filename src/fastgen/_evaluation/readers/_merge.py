@@ -11,6 +11,7 @@ from fastgen._evaluation._results import Results
 from fastgen._evaluation.readers._labels import Codes, as_array, combine, concatenate, distinct
 from fastgen._evaluation.readers._options import Options, listing, menu
 from fastgen._evaluation.readers._sheet import (
+    PERCENTAGES,
     Key,
     Sheet,
     average,
@@ -171,6 +172,14 @@ def _scores(
     return list(columns), table.T
 
 
+def _require_one_scale(names: list[str], scores: Floats, notes: list[str]) -> None:
+    if PERCENTAGES in notes and (is_over := (scores > 1).any(axis=0)).any():
+        raise ValueError(
+            f"some scores have a % sign, so 50% is 0.5, but {names[is_over.argmax()]!r} has scores "
+            "above 1, or 100%. Write all of them with the sign, or none"
+        )
+
+
 def _metric(sheets: Sequence[Sheet], options: Options, notes: list[str]) -> str | None:
     first: dict[str, tuple[str, Sheet]] = {}
     for sheet in sheets:
@@ -225,6 +234,7 @@ def merge(sheets: Sequence[Sheet], options: Options) -> Results:
     if len(sheets) > 1 and not options.trust_ids:
         _require_same_questions(sheets, places, keys, options)
     names, scores = _scores(sheets, places, len(keys[0].labels.codes), options, notes)
+    _require_one_scale(names, scores, notes)
     if (tries := max(sheet.tries for sheet in sheets)) > 1:
         notes.append(f"Repeats of an example (up to {tries:,}) were averaged into one score.")
     in_unit_range = (options.runs == "average" or any(s.in_unit_range for s in sheets)) and all(

@@ -9,6 +9,7 @@ from fastgen._util.arguments import choice, flag, shown, whole
 from fastgen._util.display import plain
 
 _MOST_LISTED = 12
+_SEPARATORS = [c for c in map(chr, range(1, 128)) if not c.isalnum() and c not in '"\r\n']
 
 
 def as_names(name: str, value: Any) -> tuple[str, ...]:
@@ -78,8 +79,11 @@ class Options:
             flag(name, getattr(self, name))
         if self.header_row is not None:
             whole("header_row", self.header_row, 1, 100)
-        if self.separator is not None and len(str(self.separator).encode()) != 1:
-            raise ValueError(f"the separator must be one character, got {shown(self.separator)}")
+        if self.separator not in (None, *_SEPARATORS):
+            raise ValueError(
+                "the separator must be one character, such as ':' or ' ' (a tab needs no option), "
+                f"and not a quote or a line end; got {shown(self.separator)}"
+            )
         if self.by_position and self.example:
             raise ValueError(f"give {self.say('by_position')} or a column of ids, not both")
         try:
@@ -97,4 +101,8 @@ class Options:
         if isinstance(value, dict):
             value = [f"{column}={wanted}" for column, wanted in value.items()]
         values = value if isinstance(value, list) else [value]
-        return " ".join(f"{option} {shlex.quote(str(item))}" for item in values)
+        # After a space, a value that starts with a dash would be taken for a flag.
+        return " ".join(
+            option + ("=" if item.startswith("-") else " ") + shlex.quote(item)
+            for item in map(str, values)
+        )

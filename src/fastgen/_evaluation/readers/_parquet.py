@@ -1,8 +1,10 @@
 """Parquet files."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from fastgen._evaluation.readers._cells import RawTable, as_text, head_rows
@@ -20,20 +22,46 @@ def flattened(table: Any) -> Any:
     return table
 
 
-def _opened(raw: Any) -> Any:
+def _opened(raw: Any, as_dictionaries: list[str] | None = None) -> Any:
     from pyarrow.parquet import ParquetFile
 
-    return ParquetFile(raw, buffer_size=BLOCK, pre_buffer=False)
+    return ParquetFile(raw, read_dictionary=as_dictionaries, buffer_size=BLOCK, pre_buffer=False)
+
+
+def _with_few_values(metadata: Any) -> list[str]:
+    """Columns that take under two bytes a row, so are stored as codes, which are quick to read."""
+    sizes: Counter[str] = Counter()
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        for column in map(group.column, range(group.num_columns)):
+            sizes[column.path_in_schema] += column.total_uncompressed_size
+    return [name for name, size in sizes.items() if size < 2 * metadata.num_rows]
+
+
+def _named_ranges(parquet: Any) -> dict[str, range]:
+    """pandas stores an index of evenly spaced integers as a range, and not as a column."""
+    indexes = (parquet.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+    ranges = {
+        str(index["name"]): range(index["start"], index["stop"], index["step"])
+        for index in indexes
+        if isinstance(index, dict) and index["name"] not in (None, *parquet.schema_arrow.names)
+    }
+    return {name: ids for name, ids in ranges.items() if len(ids) == parquet.metadata.num_rows}
 
 
 def _tables(parquet: Any, rows: int, names: list[str] | None = None) -> Iterator[Any]:
+    ranges, done = _named_ranges(parquet), 0
     for batch in parquet.iter_batches(rows, columns=names, use_threads=available_threads() > 1):
-        yield flattened(pa.Table.from_batches([batch]))
+        table = flattened(pa.Table.from_batches([batch]))
+        for name, ids in ranges.items():
+            column = ids.start + ids.step * np.arange(done, done + len(table))
+            table = table.add_column(0, name, pa.array(column))
+        done += len(table)
+        yield table
 
 
 def _batches(file: File, names: list[str]) -> Iterator[list[Any]]:
     with file.blamed(), file.arrow() as raw:
-        parquet = _opened(raw)
+        parquet = _opened(raw, _with_few_values(_opened(raw).metadata))
         rows, done, text = parquet.metadata.num_rows, 0, 0
         require_modest_size(file.name, rows, len(names))
         for table in _tables(parquet, max(_BATCH_CELLS // len(names), 1024), names):

@@ -17,16 +17,16 @@ from fastgen._evaluation.readers._cells import (
     parse_scores,
     text_array,
 )
-from fastgen._evaluation.readers._labels import encode
+from fastgen._evaluation.readers._labels import Encoder
 from fastgen._evaluation.readers._layout import Layout
 from fastgen._evaluation.readers._options import Options, listing, menu
 from fastgen._evaluation.readers._sheet import require_modest_size
 from fastgen._util.arrays import Floats
 
 _SUMMARIES = ["total", "totals", "grand total", "subtotal", "sum", "mean", "average", "avg"]
-_TOTALS = [word + end for word in [*_SUMMARIES, "overall"] for end in ("", ":")]
+_TOTALS = [word + end for word in [*_SUMMARIES, "overall", "all"] for end in ("", ":")]
 # Looked for only at the end of a table, as an id may be a question that starts this way.
-_LONGER_TOTAL = re.compile(rf"(?:{'|'.join(_TOTALS)}) [^?]{{1,20}}")
+_LONGER_TOTAL = re.compile(rf"(?:{'|'.join(_TOTALS)}) [^?]{{1,20}}|accuracy")
 
 
 def _is_filled(columns: list[Any], scores: Floats) -> Any:
@@ -44,14 +44,14 @@ class Rows:
     def __init__(self, layout: Layout, options: Options, labelled: Sequence[int]) -> None:
         self.layout, self.options, self.has_percentages = layout, options, False
         columns = list(dict.fromkeys([*labelled, *layout.where, *layout.scores]))
-        cells: dict[int, list[Any]] = {j: [] for j in [*labelled, *layout.where]}
+        encoders = {j: Encoder() for j in [*labelled, *layout.where]}
         blocks, wanted, filled, done = [], [], [], 0
         for arrays in layout.table.batches(columns):
             if not len(arrays[0]):
                 continue
             batch = dict(zip(columns, arrays, strict=True))
-            for j, parts in cells.items():
-                parts.append(batch[j])
+            for j, encoder in encoders.items():
+                encoder.add(batch[j])
             blocks.append(self._parse([batch[j] for j in layout.scores]))
             wanted.append(self._wanted(batch))
             if layout.table.is_csv and not (layout.example or layout.model):
@@ -62,7 +62,7 @@ class Rows:
         if not done:
             raise ValueError(f"{layout.table.name} has no rows of results")
         self.scores: Floats = np.concatenate(blocks, axis=1)
-        self.labels = {j: encode(parts) for j, parts in cells.items()}
+        self.labels = {j: encoder.labels() for j, encoder in encoders.items()}
         # Where each row stood in the table, once some have been dropped.
         self._positions: NDArray[np.intp] | None = None
         # With no id to tell, only an empty row is spacing: one that says "NA" is an example.
@@ -109,6 +109,8 @@ class Rows:
             "Scores are finite numbers, true or false, or blank if missing. If this column has "
             f"none, name those that do with {say('score', 'COLUMN')}"
         )
+        if layout.table.is_csv and len(layout.names) == 1:
+            advice = f"If it is several cells, give their separator, as in {say('separator', ' ')}"
         if np.isfinite(parse_score(cell, not self.options.decimal_comma)):
             verb = "Leave out" if self.options.decimal_comma else "For a decimal comma, give"
             advice = f"{verb} {say('decimal_comma')}"
@@ -133,6 +135,8 @@ class Rows:
 
     def drop_totals(self, columns: Sequence[int]) -> None:
         for j in columns if self.options.totals != "keep" else ():
+            if len(self.labels[j].values) == 1:
+                continue  # There is nothing that it could sum up.
             last = [str(label).lower() for label in self.labels[j].values[-3:].to_pylist()]
             words = _TOTALS + [label for label in last if _LONGER_TOTAL.fullmatch(label)]
             if (is_total := self.labels[j].among(words)) is not None:

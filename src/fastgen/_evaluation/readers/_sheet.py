@@ -11,6 +11,8 @@ from fastgen._util.arguments import require_memory
 from fastgen._util.arrays import Floats
 
 MOST_SCORES = 10**9
+_IN_CACHE = 1 << 15
+PERCENTAGES = "Percentages were read as fractions: 50% is 0.5."
 
 
 class Key(NamedTuple):
@@ -62,6 +64,19 @@ def average(totals: Floats, counts: NDArray[Any], parts: Floats) -> Floats:
     return means.clip(np.fmin.reduce(parts, None), np.fmax.reduce(parts, None), out=means)
 
 
+def _spread(models: Codes, rows: Codes, scores: Floats, m: int, n: int) -> Floats | None:
+    """A table with a row for each model, or None if two scores fall in one cell."""
+    table = np.full(m * n, np.inf)
+    for start in range(0, len(rows), _IN_CACHE):
+        part = slice(start, start + _IN_CACHE)
+        table[models[part] * np.intp(n) + rows[part]] = scores[part]
+    is_empty = np.isinf(table)
+    if m * n - np.count_nonzero(is_empty) < len(rows):
+        return None
+    table[is_empty] = np.nan
+    return table.reshape(m, n)
+
+
 def tabulate(source: str, keys: list[Key], models: Labels | list[str], scores: Floats) -> Sheet:
     """Gather rows by example. `scores[j]` is model j's, unless `models` labels each row.
 
@@ -75,14 +90,9 @@ def tabulate(source: str, keys: list[Key], models: Labels | list[str], scores: F
     require_modest_size(source, n, m)
     cells: Codes
     if isinstance(models, Labels):
-        cells, size = models.codes * np.intp(n), n * m
-        cells += rows
-        table = np.full(size, np.inf)
-        table[cells] = scores[0]
-        is_empty = np.isinf(table)
-        if size - np.count_nonzero(is_empty) == len(cells):
-            table[is_empty] = np.nan
-            return Sheet(source, names, keys, table.reshape(m, n).T)
+        if (table := _spread(models.codes, rows, scores[0], m, n)) is not None:
+            return Sheet(source, names, keys, table.T)
+        cells, size = models.codes * np.intp(n) + rows, n * m
     elif n == len(rows):
         return Sheet(source, names, keys, scores.T)
     else:

@@ -16,7 +16,6 @@ from fastgen._evaluation.readers._frames import open_frame
 from fastgen._evaluation.readers._inspect import read_inspect
 from fastgen._evaluation.readers._json import Document
 from fastgen._evaluation.readers._json_records import open_json_records
-from fastgen._evaluation.readers._layout import find_layout
 from fastgen._evaluation.readers._merge import merge, spelling
 from fastgen._evaluation.readers._options import Options, listing
 from fastgen._evaluation.readers._parquet import open_parquet
@@ -105,13 +104,13 @@ def _read_files(
         return [(file, kind) for file, kind in zip(files, formats, strict=True) if kind in wanted]
 
     labels = _labels([file.path for file in files])
-    layouts = []
+    if not of(*_TABLES) and (options.example or options.model or options.by_position):
+        raise ValueError("logs name their own examples and models, so leave out those options")
+    tables = []
     for file, kind in of(*_TABLES):
         with file.blamed():
-            layouts.append(find_layout(_TABLES[kind](file), options, is_paired or len(files) > 1))
-    if not layouts and (options.example or options.model or options.by_position):
-        raise ValueError("logs name their own examples and models, so leave out those options")
-    sheets = read_tables(layouts, [labels[file.path] for file, _ in of(*_TABLES)], options)
+            tables.append((_TABLES[kind](file), labels[file.path]))
+    sheets = read_tables(tables, options, is_paired or len(files) > 1)
     for file, kind in of("inspect", "eval"):
         sheets += read_inspect(file, is_zip=kind == "eval")
     summaries, samples = ([file for file, _ in of(kind)] for kind in ("summary", "samples"))
@@ -158,10 +157,8 @@ def _read_paths(given: Sequence[Path], options: Options, is_paired: bool = False
 
 def read(source: Any, options: Options) -> Results:
     if is_frame(source) or isinstance(source, Mapping):
-        layout = find_layout(open_frame(source), options, is_one_of_many=False)
-        return merge(
-            read_tables([layout], [FileLabel("model", "frame", "model")], options), options
-        )
+        table = open_frame(source), FileLabel("model", "frame", "model")
+        return merge(read_tables([table], options, is_one_of_many=False), options)
     is_path = isinstance(source, str | os.PathLike)
     paths = [source] if is_path or not hasattr(source, "__iter__") else list(source)
     if not paths or not all(isinstance(path, str | os.PathLike) and path for path in paths):

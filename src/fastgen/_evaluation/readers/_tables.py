@@ -7,12 +7,18 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from fastgen._evaluation.readers._cells import parse_score, text_array
+from fastgen._evaluation.readers._cells import RawTable, parse_score, text_array
+from fastgen._evaluation.readers._json_records import LateKeysError
 from fastgen._evaluation.readers._labels import Labels, as_array, combine, constant, encode
-from fastgen._evaluation.readers._layout import Layout, is_metric
+from fastgen._evaluation.readers._layout import (
+    Layout,
+    describes_the_example,
+    find_layout,
+    is_metric,
+)
 from fastgen._evaluation.readers._options import Options, listing, menu
 from fastgen._evaluation.readers._rows import Rows, without_totals
-from fastgen._evaluation.readers._sheet import Key, Sheet, tabulate
+from fastgen._evaluation.readers._sheet import PERCENTAGES, Key, Sheet, tabulate
 
 
 class FileLabel(NamedTuple):
@@ -53,7 +59,8 @@ def _require_plain_repeats(rows: Rows, columns: list[int], tries: int, options: 
         _, finer = combine([*known, labels])
         count = len(labels.values)
         is_text = not all(np.isfinite(parse_score(text)) for text in labels.texts()[:20])
-        if finer > cells and (count <= tries or (is_text and finer == total >= 4 * count)):
+        is_systematic = count <= tries or (is_text and finer == total >= 4 * count)
+        if finer > cells and (is_systematic or describes_the_example(name)):
             values = labels.texts()
             choices = [
                 (options.say("where", {name: value}), "keep only these rows")
@@ -114,7 +121,7 @@ def _read(layout: Layout, options: Options, label: FileLabel, is_shared: bool) -
     if not has_ids:
         if options.by_position:
             notes.append("Examples were paired by position.")
-        elif any(len(rows.labels[j].values) < rows.scores.shape[1] for j in layout.counter):
+        elif any(len(rows.labels[j].values) < rows.scores.shape[1] for j in layout.counter[:1]):
             choices = [
                 (options.say("example", layout.names[0]), "they are tries at one example"),
                 (options.say("by_position"), "every row is an example of its own"),
@@ -138,22 +145,12 @@ def _read(layout: Layout, options: Options, label: FileLabel, is_shared: bool) -
     if rows.empty_rows:
         notes.append("Empty rows were skipped, not counted as missing scores.")
     if rows.has_percentages:
-        notes.append("Percentages were read as fractions: 50% is 0.5.")
+        notes.append(PERCENTAGES)
     sheet.notes = notes
     return sheet
 
 
-def read_tables(
-    layouts: Sequence[Layout], labels: Sequence[FileLabel], options: Options
-) -> list[Sheet]:
-    """A sheet for each table. A file that holds one unnamed model gives it the file's label."""
-    headers = [layout.names[layout.scores[0]].casefold() for layout in layouts]
-    counts = Counter(headers)
-    unnamed = [
-        label
-        for layout, label, header in zip(layouts, labels, headers, strict=True)
-        if len(layout.scores) == 1 and not layout.model and counts[header] > 1
-    ]
+def _require_clear_folders(unnamed: list[FileLabel], options: Options) -> None:
     stems, folders = {label.stem for label in unnamed}, {label.folder for label in unnamed}
     if options.runs is None and 1 < len(stems) < len(unnamed) and len(folders) > 1:
         choices = [
@@ -161,7 +158,27 @@ def read_tables(
             (options.say("runs", "separate"), "each file is a model, on the same examples"),
         ]
         raise menu(f"the folders {listing(sorted(folders))} hold files of the same names", choices)
-    return [
-        _read(layout, options, label, counts[header] > 1)
-        for layout, label, header in zip(layouts, labels, headers, strict=True)
+
+
+def read_tables(
+    tables: Sequence[tuple[RawTable, FileLabel]], options: Options, is_one_of_many: bool
+) -> list[Sheet]:
+    """A sheet for each table. A file that holds one unnamed model gives it the file's label."""
+    layouts = [find_layout(table, options, is_one_of_many) for table, _ in tables]
+    headers = [layout.names[layout.scores[0]].casefold() for layout in layouts]
+    counts = Counter(headers)
+    unnamed = [
+        label
+        for layout, (_, label), header in zip(layouts, tables, headers, strict=True)
+        if len(layout.scores) == 1 and not layout.model and counts[header] > 1
     ]
+    _require_clear_folders(unnamed, options)
+    sheets = []
+    for layout, (table, label), header in zip(layouts, tables, headers, strict=True):
+        try:
+            sheet = _read(layout, options, label, counts[header] > 1)
+        except LateKeysError:
+            whole = find_layout(table, options, is_one_of_many)
+            sheet = _read(whole, options, label, counts[header] > 1)
+        sheets.append(sheet)
+    return sheets
