@@ -1,4 +1,5 @@
 import pickle
+import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
@@ -28,13 +29,24 @@ def test_a_model_is_dropped_as_soon_as_the_integral_says():
     table = BITS[:, [0, 3, 11]]
     got = race_on(table, batch_size=1)
     for j in (0, 1):
-        seen, rival = len(got.paid[j]), int(got.dropped_by[j])
-        gaps = (table[:, rival] * 1 - table[:, j])[got.order]
-        wealth = [
-            integrate.quad(lambda bet, d=gaps[:k]: np.prod(1 + bet * d), 0, 1)[0]
-            for k in range(1, seen + 1)
-        ]
-        assert max(wealth[:-1]) < 2 / 0.05 <= wealth[-1]
+        gaps = (table * 1 - table[:, [j]])[got.order]
+        wealth = np.zeros((len(got.paid[j]), 3))
+        for k, rival in np.ndindex(wealth.shape):
+            d = gaps[: k + 1, rival]
+            if k < len(got.paid[rival]) and d.sum() > 0:
+                wealth[k, rival] = integrate.quad(lambda bet, d=d: np.prod(1 + bet * d), 0, 1)[0]
+        assert wealth[:-1].sum(axis=1).max() < 2 / 0.05 <= wealth[-1].sum()
+        assert int(got.dropped_by[j]) == wealth[-1].argmax()
+
+
+@pytest.mark.parametrize("limits", [None, (0, 1)])
+def test_the_evidence_of_several_rivals_adds_up(limits):
+    # Five equal rivals have five times the wealth of one, and five times its threshold.
+    one, five = (
+        race_on(np.tile(np.arange(m) > 0, (50, 1)), score_range=limits, batch_size=1)
+        for m in (2, 6)
+    )
+    assert len(one.paid[0]) == len(five.paid[0]) < 50
 
 
 @pytest.mark.parametrize(("table", "limits"), [(BITS, None), (REALS, (0, 1))], ids=["0/1", "real"])
@@ -95,6 +107,29 @@ def test_no_score_is_paid_for_twice(failure, workers):
     assert set(paid.values()) == {1}
     with pytest.raises(ValueError, match="same names"):
         race(score, range(11), 1500, True, resume=stopped)
+
+
+@pytest.mark.parametrize("on_executor", [False, True])
+def test_calls_under_way_at_ctrl_c_are_kept(on_executor):
+    started, released, threads = threading.Event(), threading.Event(), []
+
+    def score(name, rows):
+        is_main = threading.current_thread() is threading.main_thread()
+        if name == "a" if on_executor else is_main:
+            assert started.wait(30)
+            raise KeyboardInterrupt
+        threads.append(threading.current_thread())
+        started.set()
+        assert released.wait(30)
+        return np.ones(len(rows))
+
+    with ThreadPoolExecutor(2) if on_executor else nullcontext(2) as pool:
+        with pytest.raises(KeyboardInterrupt, match=r"import sys; .*last_value\.race") as caught:
+            race(score, ["a", "b"], 100, True, workers=pool)
+        assert caught.value.race.evaluations == 0
+        released.set()
+    threads[0].join()
+    assert caught.value.race.evaluations == 4
 
 
 def test_a_forgotten_range_loses_no_earlier_score():

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, Future, wait
 from contextlib import closing
 from functools import partial
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,15 +98,22 @@ class _Ledger:
 
     def __init__(self, m: int, n: int, call: Callable[[_Request], tuple[_Request, Floats]]) -> None:
         self.scores, self.counts, self._call = np.empty((m, n)), [0] * m, call
+        # Called after each record. Calls that were under way at Ctrl-C finish after the race.
+        self.on_record: Callable[[], object] = lambda: None
 
     def record(self, model: int, start: int, scores: Floats) -> int:
         self.scores[model, start : start + len(scores)] = scores
         self.counts[model] = start + len(scores)
+        self.on_record()
         return len(scores)
 
     def _record_answer(self, answer: tuple[_Request, Floats]) -> int:
         request, scores = answer
         return self.record(request.model, request.start, scores)
+
+    def _record_future(self, future: Future[Any]) -> None:
+        if not future.cancelled() and future.exception() is None:
+            self._record_answer(future.result())
 
     def fill(
         self, requests: list[_Request], workers: Workers, advance: Callable[[int], None]
@@ -127,8 +135,10 @@ class _Ledger:
             raise
         finally:
             for future in watched.futures:
-                if future.done() and not future.cancelled() and future.exception() is None:
-                    self._record_answer(future.result())
+                if future.done():
+                    self._record_future(future)
+                else:
+                    future.add_done_callback(self._record_future)
 
 
 def race(
@@ -243,10 +253,20 @@ def race(
                 advance(sum(n - ledger.counts[j] for j in lost))
                 start = stop
     except BaseException as error:
-        vars(error)["race"] = stopped = standings(False)
+        attributes, lock = vars(error), Lock()
+
+        def attach() -> None:
+            with lock:
+                attributes["race"] = standings(False)
+
+        ledger.on_record = attach
+        attach()
+        # Any later error replaces sys.last_value, even a NameError for `sys` itself.
         error.add_note(
-            f"The race so far, with its {stopped.evaluations:,} scores, is this exception's "
-            "attribute `race` (at a prompt, sys.last_value.race). Pass it as resume= to go on."
+            f"The race so far, with its {sum(ledger.counts):,} scores, is this exception's "
+            "attribute `race`. At a prompt or in a notebook, run this before anything else:\n"
+            "    import sys; stopped = sys.last_value.race\n"
+            "Then call race again with resume=stopped."
         )
         raise
     return standings(True)

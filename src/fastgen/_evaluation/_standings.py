@@ -20,7 +20,7 @@ class Race(Exportable):
     ----------
     names : tuple of str
     dropped_by : tuple of str or None
-        For each model, the rival that proved better, or None for a survivor.
+        For each model, the rival with the most evidence against it, or None for a survivor.
     order : ndarray of int
         The examples in the order of their visit. Each model was scored on the first few.
     paid : tuple of ndarray

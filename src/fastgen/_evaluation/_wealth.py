@@ -2,8 +2,8 @@
 
 Let d be a rival's score less a model's, scaled to [−1, 1]. Betting a share λ on each d multiplies
 the wealth by 1 + λ·d. Unless the rival is better, the wealth is a non-negative supermartingale, and
-so is any mixture over λ that was fixed beforehand. By Ville's inequality it ever reaches 1/α with
-probability at most α.
+so is any mixture over λ that was fixed beforehand. For a best model, so is the average over its
+m − 1 rivals. By Ville's inequality that ever reaches 1/δ with probability at most δ.
 """
 
 import math
@@ -15,6 +15,7 @@ from fastgen._native.special import log_lower_tail
 from fastgen._util.arrays import Floats
 
 _PAIRS_PER_STEP = 1 << 20
+_RIVALS = 8
 
 
 def log_wealth_of_counts(wins: Floats, losses: Floats) -> Floats:
@@ -32,6 +33,7 @@ class Evidence:
     """Sums and products of the live models' scores, which tell who has lost to whom.
 
     `n` is the most examples that the race can see, and `limits` is None for 0/1 scores.
+    A model has lost when its rivals' wealths add up to exp(`level`).
     """
 
     def __init__(
@@ -55,35 +57,50 @@ class Evidence:
         mixed: Floats = np.logaddexp.reduce(log_wealths + self._log_weights, axis=-1)
         return mixed
 
+    def _is_enough(self, log_wealths: Floats) -> NDArray[np.bool_]:
+        """For each row, whether the wealths of its rivals add up to the threshold."""
+        enough: NDArray[np.bool_] = np.exp(np.minimum(log_wealths - self._level, 1)).sum(-1) >= 1
+        return enough
+
     def _losers_by_counts(self, leads: Floats, squares: Floats) -> dict[int, int]:
-        # No bet earns more than ln 2·lead²/disagreements, which spares most pairs the integral.
-        pairs = np.nonzero((leads > 0) & (math.log(2) * leads**2 >= self._level * squares))
-        lead, count = leads[pairs], squares[pairs]
-        wealth = np.full(leads.shape, -np.inf)
-        wealth[pairs] = log_wealth_of_counts((count + lead) / 2, (count - lead) / 2)
-        losers = np.flatnonzero(wealth.max(axis=1) >= self._level)
-        return dict(zip(losers.tolist(), wealth[losers].argmax(axis=1).tolist(), strict=True))
+        # No bet earns more than ln 2·lead²/disagreements, which spares most models the integrals.
+        ceilings = np.where(leads > 0, math.log(2) * leads**2 / np.maximum(squares, 1), -np.inf)
+        doubtful = np.flatnonzero(self._is_enough(ceilings))
+        leads, squares = leads[doubtful], squares[doubtful]
+        is_ahead, wealth = leads > 0, np.full(leads.shape, -np.inf)
+        lead, count = leads[is_ahead], squares[is_ahead]
+        # Many pairs share their two counts. As complex numbers, those are found by one sort.
+        counts, places = np.unique((count + lead + 1j * (count - lead)) / 2, return_inverse=True)
+        wealth[is_ahead] = log_wealth_of_counts(counts.real, counts.imag)[places]
+        is_lost = self._is_enough(wealth)
+        losers, rivals = doubtful[is_lost], wealth[is_lost].argmax(axis=1)
+        return dict(zip(losers.tolist(), rivals.tolist(), strict=True))
 
     def _losers_by_bets(
         self, leads: Floats, squares: Floats, models: NDArray[np.intp], scores: Floats
     ) -> dict[int, int]:
-        # Each model meets only its most promising rival. Dropping on fewer pairs is always safe.
+        # Each model meets only its most promising rivals. Leaving terms out of the sum is safe.
         best_bets = np.clip(leads / np.maximum(squares, 1e-300), 0, 1)
-        rivals = (best_bets * (leads - best_bets * squares / 2)).argmax(axis=1)
-        pairs = np.arange(len(rivals)), rivals
+        promise, count = best_bets * (leads - best_bets * squares / 2), min(_RIVALS, len(self.live))
+        rivals = np.argpartition(-promise, count - 1, axis=1)[:, :count]
+        leads, squares = (np.take_along_axis(sums, rivals, 1) for sums in (leads, squares))
         # For d ≤ 1, ln(1 + λd) ≤ λd − (λ − ln(1 + λ))·d², which spares most a pass over the data.
         curve = self._bets - np.log1p(self._bets)
-        ceiling = np.outer(leads[pairs], self._bets) - np.outer(squares[pairs], curve)
+        ceilings = self._log_mixture(leads[..., None] * self._bets - squares[..., None] * curve)
+        ceilings[leads <= 0] = -np.inf
         losers = {}
-        for i in np.flatnonzero(self._log_mixture(ceiling) >= self._level).tolist():
-            gaps = (scores[self.live[rivals[i]]] - scores[models[i]]) / self._span
-            wealths = np.array([np.log1p(bet * gaps).sum() for bet in self._bets])
-            if self._log_mixture(wealths) >= self._level:
-                losers[i] = int(rivals[i])
+        for i in np.flatnonzero(self._is_enough(ceilings)).tolist():
+            ahead = rivals[i, leads[i] > 0]
+            gaps = (scores[self.live[ahead]] - scores[models[i]]) / self._span
+            wealths = self._log_mixture(
+                np.transpose([np.log1p(bet * gaps).sum(axis=1) for bet in self._bets])
+            )
+            if self._is_enough(wealths):
+                losers[i] = int(ahead[wealths.argmax()])
         return losers
 
     def update(self, scores: Floats, start: int) -> dict[int, int]:
-        """Take in `scores[:, start:]`. Drop the models that have lost, and say to whom."""
+        """Take in `scores[:, start:]`. Drop the losers, and name each one's richest rival."""
         batch = (scores[self.live, start:] - self._worst) / self._span
         self._sums += batch.sum(axis=1)
         own = self._products.diagonal() + np.einsum("ij,ij->i", batch, batch)
