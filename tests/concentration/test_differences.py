@@ -143,7 +143,7 @@ def test_tiles_threads_and_scale_change_nothing(monkeypatch):
     for scale in (1e-300, 1e300):
         found = pair_wins(scores * scale, 0, scale, [3.0, 8.0], workers=2)
         assert np.array_equal(found, expected)
-    assert expected.any()
+    assert np.any(expected)
 
 
 def test_unknown_scores_count_against_each_verdict():
@@ -166,3 +166,16 @@ def test_a_weighted_difference_is_centred_on_the_weighted_mean(form):
     sampling, first = SAMPLINGS[form](n), np.where(np.arange(n) % 4, 0.2, 0.9)
     low, high = difference_ends(first, np.full(n, 0.1), 0, 1, 3.0, sampling)
     assert low < sampling.weights @ (first - 0.1) / n < high < low + 0.1
+
+
+@pytest.mark.parametrize("weights", [None, np.r_[25.5, np.full(49, 0.5)]])
+@pytest.mark.parametrize("has_upper", [False, True])
+def test_wins_do_not_depend_on_the_panels(monkeypatch, weights, has_upper):
+    scores = np.random.default_rng(0).random((50, 11), np.float32) / 10 + np.arange(11) * 0.08
+    arguments = scores, 0, 1, [0.8, 2.0], Sampling(None, weights, weights is not None)
+    upper = scores + 0.05 if has_upper else None
+    expected = pair_wins(*arguments, upper=upper)
+    assert expected[0].any()
+    monkeypatch.setattr(_pairs, "_TILE_CELLS", 4 * 50)
+    monkeypatch.setattr(_pairs, "_PANEL_CELLS", 4 * 50)
+    np.testing.assert_equal(pair_wins(*arguments, upper=upper), expected)

@@ -19,6 +19,8 @@ from fastgen.concentration._summary import Summary, block_moments, no_moments
 _BLOCK_CELLS = 1 << 18
 # Long columns are read again this many at a time, to use the whole of each cache line.
 _NEIGHBOURS = 16
+# A task of more values than this stays on the calling thread, as only that one sees Ctrl-C.
+LONG_COLUMN = 1 << 22
 
 
 class Sampling(NamedTuple):
@@ -182,7 +184,6 @@ def column_ends(
     if unsettled:
         seconds = unsettled * (costs.COLUMN_INTERVAL + n * costs.VALUE_IN_INTERVAL)
         chunk = max(1, _BLOCK_CELLS // (n + 400)) if job.lists_all else _NEIGHBOURS
-        # Only the calling thread can leave a long column when Ctrl-C is pressed.
-        is_long = n * min(m, chunk) > 16 * _BLOCK_CELLS
+        is_long = n * min(m, chunk) > LONG_COLUMN
         run_kernel(job.from_values, m, seconds, 1 if is_long else workers, chunk=chunk)
     return ColumnEnds(mean, ends[0], ends[1])

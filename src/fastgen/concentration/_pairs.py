@@ -1,7 +1,10 @@
 """Differences between columns of bounded scores. `level` is ln(1/alpha) for one end."""
 
+import itertools
 import math
 from collections.abc import Sequence
+from contextlib import closing
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,13 +12,16 @@ from numpy.typing import NDArray
 from fastgen._native.special import decide_pairs
 from fastgen._util import costs
 from fastgen._util.arrays import Floats
-from fastgen._util.parallel import run_kernel
-from fastgen._util.tables import read_table
-from fastgen.concentration._means import PLAIN, Sampling, column_ends
+from fastgen._util.parallel import map_kernel
+from fastgen._util.progress import progress_bar
+from fastgen._util.tables import Block, read_table
+from fastgen.concentration._means import LONG_COLUMN, PLAIN, Sampling, column_ends
 from fastgen.concentration._summary import summarize
 
 # A tile of pairs covers this many differences, so that it is quick even if every pair is close.
 _TILE_CELLS = 1 << 25
+# Only this many scores are held as scaled floats at a time, on each side of the pairs.
+_PANEL_CELLS = 1 << 22
 
 
 def difference_factors(sampling: Sampling) -> tuple[Floats | float, Floats | float, float]:
@@ -33,7 +39,7 @@ def difference_factors(sampling: Sampling) -> tuple[Floats | float, Floats | flo
     return weights, shifts, 1.0
 
 
-def _unit_rows(scores: Floats, low: float, high: float, factors: Floats | float) -> Floats:
+def _unit_rows(scores: Block, low: float, high: float, factors: Floats | float) -> Floats:
     """A row for each column, scaled to [0, 1] and multiplied by `factors`."""
     if (low, high) == (0, 1) and isinstance(factors, float) and scores.flags.f_contiguous:
         return np.require(scores.T, np.float64, "A")
@@ -51,22 +57,41 @@ def _unit_rows(scores: Floats, low: float, high: float, factors: Floats | float)
     return rows
 
 
-def _sums(rows: Floats) -> Floats:
-    return np.stack([rows.sum(axis=1), np.einsum("ij,ij->i", rows, rows)], axis=1)
+class _Panel(NamedTuple):
+    """Neighbouring columns, from column `start` on, as rows. `sums` has each row's Σz and Σz²."""
+
+    start: int
+    rows: Floats
+    sums: Floats
+
+    @classmethod
+    def of(cls, start: int, rows: Floats) -> "_Panel":
+        sums = np.stack([rows.sum(axis=1), np.einsum("ij,ij->i", rows, rows)], axis=1)
+        return cls(start, rows, sums)
+
+    @property
+    def columns(self) -> slice:
+        return slice(self.start, self.start + len(self.rows))
+
+    def cut(self, size: int) -> list["_Panel"]:
+        return [
+            _Panel(self.start + i, self.rows[i : i + size], self.sums[i : i + size])
+            for i in range(0, len(self.rows), size)
+        ]
 
 
 def pair_wins(
-    scores: Floats,
+    scores: Block,
     low: float,
     high: float,
     levels: Sequence[float],
     sampling: Sampling = PLAIN,
     *,
-    upper: Floats | None = None,
+    upper: Block | None = None,
     workers: int | None = None,
     progress: bool | None = False,
-) -> NDArray[np.bool_]:
-    """wins[k, i, j]: whether column i's mean is proved above column j's at levels[k].
+) -> list[NDArray[np.bool_]]:
+    """wins[k][i, j]: whether column i's mean is proved above column j's at levels[k].
 
     Where scores are unknown, `scores` holds the least that they could be and `upper` the most.
     """
@@ -74,34 +99,46 @@ def pair_wins(
     factors, shifts, _ = difference_factors(sampling)
     # At a difference of 0, the test of the mean over examples is the plain test of the totals.
     factors = factors if sampling.shares is None else sampling.shares
-    left = _unit_rows(scores, low, high, factors)
-    right = left if upper is None else _unit_rows(upper, low, high, factors)
-    if not isinstance(shifts, float):
-        left = left + shifts
-    left_sums = _sums(left)
-    right_sums = left_sums if right is left else _sums(right)
     top = float(np.max(factors + shifts)) * (1 + 1e-15)
     tests = top, np.array(levels, np.float64), sampling.stratified
-    wins = np.zeros((len(levels), m, m), np.uint8)
-
-    def decide(a: slice, b: slice, gram: Floats) -> None:
-        decide_pairs(left[a], right[b], left_sums[a], right_sums[b], gram, *tests, wins[:, a, b])
-
-    def decide_tile(start: int, _: int) -> None:
-        a, b = (parts[i] for i in divmod(start, len(parts)))
-        if right is left and a.start > b.start:
-            return
-        gram = left[a] @ right[b].T
-        decide(a, b, gram)
-        if right is left and a != b:
-            decide(b, a, gram.T)
-
+    is_symmetric = upper is None and isinstance(shifts, float)
     side = max(1, min(512, math.isqrt(_TILE_CELLS // n)))
-    parts = [slice(start, start + side) for start in range(0, m, side)]
-    seconds = n * m * m * costs.REAL_PAIR_PER_ROW
-    run_kernel(decide_tile, len(parts) ** 2, seconds, workers, chunk=1, progress=progress)
-    wins[:, np.arange(m), np.arange(m)] = 0
-    return wins.view(np.bool_)
+    width = side * max(1, _PANEL_CELLS // (n * side))
+    wins = [np.zeros((m, m), np.bool_) for _ in levels]
+
+    def panel(table: Block, start: int, shifts: Floats | float) -> _Panel:
+        rows = _unit_rows(table[:, start : start + width], low, high, factors)
+        return _Panel.of(start, rows if isinstance(shifts, float) else rows + shifts)
+
+    def decide(a: _Panel, b: _Panel, gram: Floats) -> int:
+        found = np.zeros((len(levels), *gram.shape), np.uint8)
+        decide_pairs(a.rows, b.rows, a.sums, b.sums, gram, *tests, found)
+        for whole, part in zip(wins, found.view(np.bool_), strict=True):
+            whole[a.columns, b.columns] = part
+        return gram.size
+
+    def decide_tile(tile: tuple[_Panel, _Panel]) -> int:
+        a, b = tile
+        gram = a.rows @ b.rows.T
+        has_mirror = is_symmetric and a.start < b.start
+        return decide(a, b, gram) + (decide(b, a, gram.T) if has_mirror else 0)
+
+    with progress_bar(progress, m * m, "pair") as advance:
+        for i in range(0, m, width):
+            left = panel(scores, i, shifts)
+            for j in range(i if is_symmetric else 0, m, width):
+                is_same = is_symmetric and i == j
+                right = left if is_same else panel(scores if upper is None else upper, j, 0.0)
+                pairs = itertools.product(left.cut(side), right.cut(side))
+                tiles = [(a, b) for a, b in pairs if a.start <= b.start or not is_symmetric]
+                seconds = left.rows.size * len(right.rows) * costs.REAL_PAIR_PER_ROW
+                threads = 1 if n > LONG_COLUMN else workers
+                with closing(map_kernel(decide_tile, tiles, seconds, threads)) as counts:
+                    for count in counts:
+                        advance(count)
+    for whole in wins:
+        np.fill_diagonal(whole, False)
+    return wins
 
 
 def _lower_end(

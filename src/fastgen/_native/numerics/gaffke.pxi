@@ -17,6 +17,25 @@ cdef enum:
 cdef double GREATEST_TILT = 1 - 1e-12
 
 
+cdef extern from "Python.h":
+    int PyErr_CheckSignals()
+    void* PyErr_Occurred()
+
+
+cdef bint _signal_raised() noexcept with gil:
+    return PyErr_Occurred() != NULL or PyErr_CheckSignals() != 0
+
+
+cdef inline bint _is_interrupted(Py_ssize_t n) noexcept nogil:
+    """Whether to skip a pass over n values because of Ctrl-C. What is computed then is worthless,
+    so every entry point ends with `_raise_interrupt`."""
+    return n > 1 << 22 and _signal_raised()
+
+
+cdef int _raise_interrupt() except -1:
+    return -1 if PyErr_Occurred() != NULL else 0
+
+
 cdef struct Terms:
     bint is_bet
     # The values that are listed one by one, padded with shares of 0 to a multiple of LANES.
@@ -126,6 +145,8 @@ cdef void _tilt(const Terms* terms, Tilt* at) noexcept nogil:
     """Fill in `at` from its t and s."""
     cdef double extra = 1 / (1 - at.s)
     at.log_m = at.first = at.second = at.shares = 0
+    if _is_interrupted(terms.listed):
+        return
     if terms.listed and HAS_AVX2:
         _tilt_listed_avx2(terms, at)
     elif terms.listed:
@@ -263,6 +284,8 @@ cdef (double, double) _log_p_value(
     for k in range(1, most + 1):
         place = (k - 1) % POINTS
         if place == 0:
+            if _is_interrupted(terms.listed):
+                break
             for i in range(POINTS):
                 points.heights[i] = (k + i) * step
             if HAS_AVX2:

@@ -4,8 +4,9 @@ An upper end is the lower end of the mirrored values. Throughout, `level` is ln(
 """
 
 from libc.math cimport INFINITY, M_PI, NAN, exp, fabs, log, nextafter, rint, sqrt
-from libc.stdlib cimport free, malloc
 from libc.string cimport memset
+
+from fastgen._native.memory cimport allocate, release
 
 # An end nearer to the range's end than this share of the way to the farthest value is not sought.
 cdef double LEAST_END = 1e-30
@@ -21,7 +22,7 @@ cdef struct Axis:
 
 cdef double* _new_scratch(Py_ssize_t n) except NULL:
     """Room for a copy of n values, then for the three arrays of `Terms`."""
-    cdef double* scratch = <double*>malloc(4 * (n + LANES) * sizeof(double))
+    cdef double* scratch = <double*>allocate(4 * (n + LANES) * sizeof(double))
     if scratch == NULL:
         raise MemoryError(f"no memory is left for an interval from {n} values")
     return scratch
@@ -198,7 +199,11 @@ cdef double _scaled_end(const Column* column, Axis axis, double level, bint is_b
         terms = _no_terms(is_bet)
     elif column.bulk != NULL:
         _set_bulk(&terms, column.bulk, axis)
+    if _is_interrupted(column.n):
+        return NAN
     _set_listed(&terms, column.values, column.shares, column.n, axis, column.scratch)
+    if _is_interrupted(column.n):
+        return NAN
     if mean != mean:
         mean = _start(&terms, level, &at)
     return _solve(&terms, level, mean, &at, False)
@@ -276,7 +281,10 @@ def mean_ends(
                 column.bulk = bulk + j
             for i in range(n):
                 values[i] = listed[i, j]
+            if _is_interrupted(n):
+                break
             for side in range(2):
                 if ends[side, j] != ends[side, j]:
                     ends[side, j] = _end(&column, low, high, side, level, is_bet)
-    free(values)
+    release(values)
+    _raise_interrupt()

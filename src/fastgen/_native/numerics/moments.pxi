@@ -27,9 +27,7 @@ cdef extern from "power_sums.h" nogil:
         double scale[4]
         double sums[7][4]
 
-    void fg_two_extremes(Run* run)
     void fg_two_sums(Run* run)
-    void fg_four_extremes(Run* run)
     void fg_four_sums(Run* run)
 
 # The long loops of this extension are compiled twice. Both copies round alike.
@@ -91,20 +89,11 @@ cdef void _widen(Moments* moments, double least, double greatest) noexcept nogil
         _shift_powers(moments.sums, (old.least - moments.least) / _span(moments))
 
 
-cdef void _add_run(Moments** owners, Run* run) noexcept nogil:
-    """Add each of the neighbours' values to its owner. A NaN makes the sums NaN."""
-    cdef int j, k
+cdef bint _try_run(Moments** owners, Run* run) noexcept nogil:
+    """Sum a run within its owners' extremes. If it goes beyond them, widen them and say False."""
+    cdef bint fits = True
+    cdef int j
     run.seeks_mixed = False
-    if HAS_AVX2:
-        fg_four_extremes(run)
-    else:
-        fg_two_extremes(run)
-    for j in range(1, WIDTH if owners[0] == owners[WIDTH - 1] else 0):
-        run.least[0] = min(run.least[0], run.least[j])
-        run.greatest[0] = max(run.greatest[0], run.greatest[j])
-    for j in range(WIDTH):
-        if run.least[j] < owners[j].least or run.greatest[j] > owners[j].greatest:
-            _widen(owners[j], run.least[j], run.greatest[j])
     for j in range(WIDTH):
         run.least[j], run.greatest[j] = owners[j].least, owners[j].greatest
         run.scale[j] = 1 / _span(owners[j])
@@ -113,6 +102,22 @@ cdef void _add_run(Moments** owners, Run* run) noexcept nogil:
         fg_four_sums(run)
     else:
         fg_two_sums(run)
+    for j in range(1, WIDTH if owners[0] == owners[WIDTH - 1] else 0):
+        run.least[0] = min(run.least[0], run.least[j])
+        run.greatest[0] = max(run.greatest[0], run.greatest[j])
+    for j in range(WIDTH):
+        if run.least[j] < owners[j].least or run.greatest[j] > owners[j].greatest:
+            _widen(owners[j], run.least[j], run.greatest[j])
+            fits = False
+    return fits
+
+
+cdef void _add_run(Moments** owners, Run* run) noexcept nogil:
+    """Add each of the neighbours' values to its owner. A NaN makes the sums NaN."""
+    cdef int j, k
+    # New extremes soon become rare, so most runs are read once.
+    if not _try_run(owners, run):
+        _try_run(owners, run)
     for j in range(WIDTH):
         if run.sums[0][j] != 0:
             owners[j].mixed = 1

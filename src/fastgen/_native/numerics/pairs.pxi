@@ -5,7 +5,8 @@ The sum of z and the sum of its squares settle most pairs. Only the close ones a
 
 from libc.math cimport INFINITY, NAN, log, sqrt
 from libc.stdint cimport uint8_t
-from libc.stdlib cimport free
+
+from fastgen._native.memory cimport release
 
 
 cdef (double, double, double) _rate_bounds(
@@ -82,7 +83,7 @@ cdef double _log_p_of_pair(
     _set_bulk(&terms, &moments, axis)
     at.t, at.s = 1, s
     cdef double bound = _refined_log_p(&terms, &at, levels, count, True)
-    if bound == bound:
+    if bound == bound or _is_interrupted(n):
         return bound
     # Ties weigh nothing.
     for i in range(n):
@@ -143,4 +144,5 @@ def decide_pairs(
                             &left[i, 0], &right[j, 0], n, s, &levels[0], count, is_bet, scratch
                         ))
                     wins[k, i, j] = low >= levels[k]
-    free(scratch)
+    release(scratch)
+    _raise_interrupt()
