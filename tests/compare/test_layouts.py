@@ -207,3 +207,26 @@ def test_results_state_what_arguments_leave_out():
         assert "points" in repr(got)
     assert "overridden" in repr(compare(results, higher_is_better=False))
     assert repr(compare(results["b"])).startswith("1 model by points")
+
+
+def test_dropping_may_not_empty_groups_of_unequal_sizes():
+    # Half the groups are one wrong row, and half are ten right ones. Without the groups that random
+    # gaps empty, the mean over groups would be 0.59.
+    groups = np.repeat(np.arange(2000), [1, 10] * 1000)
+    scores = np.where(np.random.default_rng(0).random(len(groups)) < 0.3, np.nan, groups % 2)
+    with pytest.raises(ValueError, match="towards large groups"):
+        certify(scores, groups=groups, missing="drop")
+    got = certify(scores, groups=groups, max_group_size=10, missing="drop")
+    assert got.low[0] < 10 / 11 < got.high[0]
+    assert certify([1, 0, None, None], groups=[0, 0, 1, 1], missing="drop").setting.units == 1
+
+
+def test_dropping_may_not_empty_a_stratum_of_a_macro_average():
+    with pytest.raises(ValueError, match="no rows in 1 of the 2 strata"):
+        certify([1, 0, None], strata=[0, 0, 1], weights="equal", missing="drop")
+
+
+def test_the_mean_of_known_scores_survives_a_shift():
+    scores = np.r_[np.nan, np.arange(999) % 3 / 2] + 2.0**50
+    got = certify(scores, loss_range=(2.0**50, 2.0**50 + 1), missing="unknown")
+    assert got.mean[0] == 2.0**50 + 0.5

@@ -21,13 +21,20 @@ def numbered(labels: NDArray[Any]) -> Codes:
         least, greatest = int(labels.min()), int(labels.max())
         # Whole numbers that lie close together need no sorting and no hashing.
         if greatest - least <= 4 * len(labels) and greatest < 2**63:
-            places = labels.astype(np.intp) - least
+            places = labels.astype(np.intp)
+            places -= least
             is_used = np.zeros(greatest - least + 1, np.bool_)
             is_used[places] = True
-            return (np.cumsum(is_used, dtype=np.intp) - 1)[places]
+            used, codes = np.flatnonzero(is_used), np.empty(len(is_used), np.intp)
+            codes[used] = np.arange(len(used))
+            return codes[places]
     keys = labels.tolist() if labels.ndim == 1 else map(tuple, labels.tolist())
     seen: dict[object, int] = {}
     return np.fromiter((seen.setdefault(key, len(seen)) for key in keys), np.intp, len(labels))
+
+
+def _count(codes: Codes | None) -> int:
+    return 0 if codes is None else int(codes.max()) + 1
 
 
 def _one_row_of_each(codes: Codes) -> Codes:
@@ -74,8 +81,23 @@ class Layout(NamedTuple):
     is_macro: bool
 
     def of_rows(self, kept: NDArray[np.bool_]) -> "Layout":
-        """The layout of a table that has only the `kept` rows."""
+        """The layout of a table that has only the `kept` rows, unless that changes the mean."""
         groups, strata = (None if codes is None else numbered(codes[kept]) for codes in self[:2])
+        if self.is_macro and (lost := _count(self.strata) - _count(strata)):
+            raise ValueError(
+                f'missing="drop" leaves no rows in {lost:,} of the {_count(self.strata):,} strata, '
+                'so their average is unknown; pass missing="unknown" or "worst", or leave those '
+                "strata out of the table"
+            )
+        # Even gaps that fall at random empty small groups more often than large ones.
+        if self.groups is not None and self.max_group_size is None:
+            lost = _count(self.groups) - _count(groups)
+            if lost and np.ptp(np.bincount(self.groups)):
+                raise ValueError(
+                    f'missing="drop" leaves no rows in {lost:,} of the {_count(self.groups):,} '
+                    "groups, which would tilt the mean towards large groups; pass "
+                    'missing="unknown" or "worst", or max_group_size= for the mean over examples'
+                )
         return self._replace(groups=groups, strata=strata)
 
     def sampling(self) -> Sampling:
@@ -102,12 +124,12 @@ class Layout(NamedTuple):
 
     def wording(self, n: int) -> tuple[int, str, str]:
         """The number of units, what the mean is over, and the independence that is assumed."""
-        units, unit = (n, "row") if self.groups is None else (int(self.groups.max()) + 1, "group")
+        units, unit = (n, "row") if self.groups is None else (_count(self.groups), "group")
         independent = f"{units:,} independent {unit}{'s' * (units > 1)}"
         over = "examples" if self.groups is None or self.max_group_size else "groups"
         if self.max_group_size:
             independent += f" that never exceed {self.max_group_size:,} rows"
-        if self.strata is not None and (strata := int(self.strata.max()) + 1) > 1:
+        if (strata := _count(self.strata)) > 1:
             independent += f" in {strata:,} fixed strata"
             kind = "with equal weight on each stratum" if self.is_macro else "pooled across strata"
             over += f", {kind}"
@@ -158,6 +180,6 @@ def read_layout(
     if repeats and not _index_is_explained(table.index, group_codes, stratum_codes):
         table.require_distinct_index("pass groups=frame.index")
     # Groups of one row are rows, which keeps 0/1 scores on the exact path.
-    if group_codes is not None and group_codes.max() + 1 == table.n and (max_group_size or 1) == 1:
+    if _count(group_codes) == table.n and (max_group_size or 1) == 1:
         group_codes = max_group_size = None
     return Layout(group_codes, stratum_codes, max_group_size, is_macro)

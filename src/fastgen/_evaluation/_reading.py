@@ -10,7 +10,12 @@ from fastgen._bitmatrix import BitMatrix
 from fastgen._evaluation._bad_cells import label, missing_counts, refuse_bad_cells, refuse_ids
 from fastgen._evaluation._bit_columns import BitColumns, count_ones, read_bits
 from fastgen._evaluation._layout import Layout, read_layout
-from fastgen._evaluation._real_columns import RealColumns, at_the_ends, group_averages
+from fastgen._evaluation._real_columns import (
+    RealColumns,
+    at_the_ends,
+    group_averages,
+    nearest_to_zero,
+)
 from fastgen._evaluation._results import Results
 from fastgen._evaluation._scores import Scores
 from fastgen._evaluation._setting import Setting, read_direction, read_names, read_range
@@ -42,17 +47,20 @@ def _where(table: InputTable, test: Callable[[Block], Block]) -> NDArray[np.bool
     return flags
 
 
-def _known_mean(table: InputTable, gaps: NDArray[np.bool_], layout: Layout) -> Floats:
+def _known_mean(
+    table: InputTable, gaps: NDArray[np.bool_], layout: Layout, limits: tuple[float, float]
+) -> Floats:
     if gaps.all(axis=0).any():
         j = int(gaps.all(axis=0).argmax())
         raise ValueError(
             f"column {label(table, j)} of {table.name} has no scores at all; leave it out"
         )
     weights, totals, known = layout.row_weights(table.n), np.zeros(table.m), np.zeros(table.m)
+    origin = nearest_to_zero(*limits)
     for rows, columns, block in table.blocks():
-        totals[columns] += weights[rows] @ np.nan_to_num(block)
+        totals[columns] += weights[rows] @ np.nan_to_num(block - np.float64(origin))
         known[columns] += weights[rows] @ ~gaps[rows, columns]
-    return totals / known
+    return np.clip(origin + totals / known, *limits)
 
 
 def _with_stated(results: Results, options: Options) -> tuple[Options, tuple[str, ...]]:
@@ -173,7 +181,7 @@ class _Reader:
             self.notes += (f"Missing values count as the worst, {worst:g}: {counts}.",)
             return self._scores(self._filled(gaps, worst))
         if self.missing == "unknown":
-            mean = _known_mean(table, gaps, self.layout)
+            mean = _known_mean(table, gaps, self.layout, self.limits)
             self.notes += (
                 f"Means omit missing values, and bounds allow them any value: {counts}.",
             )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fastgen._evaluation._layout import Codes
 from fastgen._util.arguments import require_memory
 from fastgen._util.arrays import Floats
-from fastgen._util.tables import InputTable
+from fastgen._util.tables import Block, InputTable
 from fastgen.concentration._means import PLAIN, Sampling, column_ends
 from fastgen.concentration._pairs import difference_ends, pair_wins
 from fastgen.concentration._summary import Summary, summarize
@@ -21,6 +21,11 @@ def at_the_ends(summary: Summary, low: float, high: float) -> NDArray[np.bool_]:
     ends = ((least == low) | (least == high)) & ((greatest == low) | (greatest == high))
     flags: NDArray[np.bool_] = summary.two_valued & ends
     return flags
+
+
+def nearest_to_zero(low: float, high: float) -> float:
+    """The point of a range from which averages keep their digits, whatever its shift."""
+    return min(max(0.0, low), high)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,12 +81,12 @@ class RealColumns:
             copy[rows, columns] = block
         return replace(self, table=InputTable(table.name, copy), is_own=True)
 
-    def _values(self, columns: slice) -> Floats:
-        return np.asarray(self.table.block(slice(0, self.table.n), columns), np.float64)
+    def _values(self, columns: slice) -> Block:
+        return self.table.block(slice(0, self.table.n), columns)
 
     def column(self, j: int) -> Floats:
         """One model's values."""
-        return self._values(slice(j, j + 1))[:, 0]
+        return np.asarray(self._values(slice(j, j + 1))[:, 0], np.float64)
 
     def wins(
         self,
@@ -97,7 +102,7 @@ class RealColumns:
             upper=None if upper is self else upper._values(every),
             workers=workers, progress=progress,
         )  # fmt: skip
-        return strict.copy(), loose
+        return strict, loose
 
     def difference(
         self, upper: "RealColumns", i: int, j: int, level: float, wins: tuple[bool, bool] | None
@@ -113,8 +118,7 @@ def group_averages(
     table: InputTable, groups: Codes, low: float, high: float, sampling: Sampling
 ) -> RealColumns:
     """Average each model's scores within each group."""
-    # Measured from the end nearest to 0, the averages keep their digits under any shift.
-    origin = min(max(0.0, low), high)
+    origin = nearest_to_zero(low, high)
     low, high, sizes = low - origin, high - origin, np.bincount(groups)
     require_memory(8 * len(sizes) * table.m, "averaging the groups")
     averages = np.empty((table.m, len(sizes)))

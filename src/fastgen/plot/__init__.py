@@ -1,6 +1,6 @@
 """Pictures. Each function draws on `ax=`, or on a new figure, and returns the axes.
 
-This is the only package that imports matplotlib, which the `plot` extra installs.
+This is the only package that imports matplotlib.
 """
 
 from fastgen.plot._figures import write_figures
