@@ -60,7 +60,7 @@ cdef bint has_padding(const uint64_t* rows, size_t count, size_t bits) noexcept 
 cdef int label_points(Points points, uint8_t* out) noexcept nogil
 cdef int find_antipodes(Points points, uint8_t* out) noexcept nogil
 cdef int compute_from_sample(Points points, size_t k, Quantity quantity, void* out) noexcept nogil
-cdef uint64_t count_blocks(size_t n, size_t k) noexcept nogil
+cpdef uint64_t enumeration_blocks(size_t n, size_t k) noexcept nogil
 cdef int enumerate_blocks(
     Points points, size_t k, uint64_t start, uint64_t stop, uint64_t* errors
 ) noexcept nogil

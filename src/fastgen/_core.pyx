@@ -41,7 +41,7 @@ from fastgen._native.kernels.cube.api cimport (
     trailing_zeros,
 )
 from fastgen._native.memory cimport allocate, allocate_zeros, prefetch, release
-from fastgen._native.pcg cimport Pcg, pcg_fill, pcg_start
+from fastgen._native.pcg cimport Pcg, pcg_fill, pcg_fill_rows, pcg_start
 from fastgen._status cimport (
     FASTGEN_ABSENT,
     FASTGEN_BAD_ARGUMENT,

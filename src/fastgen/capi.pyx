@@ -12,8 +12,8 @@ from fastgen._core cimport (
     Quantity,
     Tracker,
     compute_from_sample,
-    count_blocks,
     enumerate_blocks,
+    enumeration_blocks,
     find_antipodes,
     has_padding,
     label_points,
@@ -28,8 +28,9 @@ from fastgen._core cimport (
     tracker_sup_deviation,
     tracker_update,
 )
+from fastgen._native.backend cimport table_kernels
 from fastgen._native.kernels.cube.api cimport popcount, uint128_t
-from fastgen._native.tables cimport nearest_distances
+from fastgen._native.kernels.table.api cimport FG_BEST, fg_bit_rows
 
 
 cdef extern from "fastgen.h":
@@ -123,7 +124,7 @@ cdef int fastgen_sup_deviation(
 cdef int fastgen_enumeration_blocks(size_t n, size_t k, uint64_t* out) noexcept nogil:
     if not n or <uint128_t>n * k > MOST_REDRAWN_BITS or not is_word_pointer(out):
         return FASTGEN_BAD_ARGUMENT
-    out[0] = count_blocks(n, k)
+    out[0] = enumeration_blocks(n, k)
     return FASTGEN_OK
 
 
@@ -205,15 +206,21 @@ cdef int fastgen_tracker_sup_deviation(fastgen_tracker* tracker, double* out) no
 cdef int fastgen_rademacher_suprema(
     const uint64_t* functions, size_t m, const uint64_t* signs, size_t draws, size_t n, int64_t* out
 ) noexcept nogil:
-    cdef size_t t, j, width = n // 64 + (n % 64 != 0)
+    cdef size_t t, j, count, done = 0, width = n // 64 + (n % 64 != 0)
+    cdef fg_bit_rows rows = fg_bit_rows(functions, m, n, width)
     if not (are_rows(functions, m, width) and are_rows(signs, draws, width)):
         return FASTGEN_BAD_ARGUMENT
     if not is_word_pointer(out):
         return FASTGEN_BAD_ARGUMENT
     if has_padding(functions, m, n) or has_padding(signs, draws, n):
         return FASTGEN_BAD_PADDING
-    if nearest_distances(functions, m, signs, draws, n, <uint64_t*>out):
-        return FASTGEN_NO_MEMORY
+    while done < draws:
+        count = min(draws - done, 1024)  # The kernel's scratch space grows with its draws.
+        if not table_kernels().distances(
+            &rows, signs + done * width, count, False, FG_BEST, <uint64_t*>out + done
+        ):
+            return FASTGEN_NO_MEMORY
+        done += count
     for t in range(draws):  # <e, h> is the number of + signs, less their Hamming distance from h.
         out[t] = -out[t]
         for j in range(width):

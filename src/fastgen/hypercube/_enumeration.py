@@ -5,11 +5,11 @@ from functools import partial
 
 from fastgen import _core
 from fastgen._util import costs
-from fastgen._util.arguments import shown, whole
+from fastgen._util.arguments import instance, shown, whole
 from fastgen._util.parallel import run_kernel
-from fastgen.hypercube._redrawn import K
+from fastgen.hypercube._redrawn import K, Redrawn
 from fastgen.hypercube._results import Risks
-from fastgen.hypercube._sample import Sample, redrawn_first
+from fastgen.hypercube._sample import Sample
 
 
 def enumerate_risks(
@@ -46,8 +46,8 @@ def enumerate_risks(
     >>> enumerate_risks(S, 2).antipodal
     Fraction(45, 128)
     """
-    S, k = redrawn_first(S, k)
-    d, n = S.d, S.n
+    redrawn = Redrawn(k, instance("S", S, Sample).d)
+    d, n, k = S.d, S.n, redrawn.count
     limit = whole("max_redraws", max_redraws, 1)
     countable = n * k <= _core.LARGEST_REDRAWN_BITS
     if not countable or 1 << n * k > limit:
@@ -56,7 +56,7 @@ def enumerate_risks(
             f"n={n} and k={k} have 2**{n * k} redraws, {remedy}; "
             "hypercube.risks(S, k, exact=True) gives the same values by the closed form"
         )
-    words = S.words.copy() if k else S.words  # Every chunk must see the same points.
+    words = redrawn.swap(S.words.copy()) if k else S.words  # Every chunk must see the same points.
     count = partial(_core.count_errors, words, d, k)
     blocks = _core.enumeration_blocks(n, k)
     seconds = blocks * n * costs.POINT_ENUMERATED

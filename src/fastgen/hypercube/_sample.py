@@ -165,17 +165,14 @@ class Sample:
         PairCounts
             The two counts of Lemma 5.5. A point pairs with itself too.
         """
-        return PairCounts(*_core.pair_counts(*self._count(k, workers)))
+        return self.occupancy(k, workers=workers).pair_counts()
 
     def occupancy(self, k: K, *, workers: int | None = None) -> Occupancy:
         """The table that all of this sample's exact values at `k` depend on; see `pair_counts`."""
-        return Occupancy(*self._count(k, workers))
-
-    def _count(self, k: K, workers: int | None) -> tuple[Words, int, int, int]:
         redrawn = Redrawn(k, self._d)
         words = redrawn.swap(self._words, workers)
         rows = _core.occupancy_rows(words, self._d, redrawn.count, workers)
-        return rows, self._d, redrawn.count, len(words)
+        return Occupancy(rows, self._d, redrawn.count, len(words))
 
     def __len__(self) -> int:
         return len(self._words)
@@ -198,12 +195,6 @@ class Sample:
 
     def __repr__(self) -> str:
         return f"Sample(d={self._d}, n={self.n})"
-
-
-def redrawn_first(S: Sample, k: K) -> tuple[Sample, int]:
-    """A sample with the same exact values whose first coordinates are redrawn, and how many."""
-    redrawn = Redrawn(k, instance("S", S, Sample).d)
-    return Sample._of(redrawn.swap(S._words), S.d), redrawn.count
 
 
 def words_at(d: int, name: str, sample: Sample) -> Words:

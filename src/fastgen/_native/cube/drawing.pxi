@@ -4,14 +4,6 @@
 cdef size_t STREAM_WORDS = 1 << 18
 
 
-cdef void draw_points(Pcg* stream, uint64_t* out, size_t n, size_t d) noexcept nogil:
-    cdef uint64_t padding = padding_mask(d)
-    cdef size_t i, width = row_width(d)
-    cube_kernels().pcg_fill(stream, out, n * width, ~padding if width == 1 else ~0ULL)
-    for i in range(n if padding and width > 1 else 0):
-        out[i * width + width - 1] &= ~padding
-
-
 def draw(size_t d, size_t n, bytes seed, str purpose, workers):
     """The words of n uniform points."""
     cdef size_t width = row_width(d), chunk = max(1, STREAM_WORDS // width)
@@ -22,7 +14,7 @@ def draw(size_t d, size_t n, bytes seed, str purpose, workers):
         key = stream_key(seed, purpose, start // chunk)
         cdef Pcg stream = pcg_start(key)
         with nogil:
-            draw_points(&stream, out + start * width, stop - start, d)
+            pcg_fill_rows(&stream, out + start * width, stop - start, 2 * d)
 
     run_kernel(task, n, 4 * costs.WORD_READ * n * width, workers, chunk=chunk)
     return words

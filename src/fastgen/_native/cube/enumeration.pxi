@@ -81,7 +81,7 @@ cdef BlockLayout choose_layout(size_t n, size_t k) noexcept nogil:
     return best
 
 
-cdef uint64_t count_blocks(size_t n, size_t k) noexcept nogil:
+cpdef uint64_t enumeration_blocks(size_t n, size_t k) noexcept nogil:
     cdef BlockLayout layout = choose_layout(n, k)
     return 1ULL << (n * k - layout.varying * layout.low_bits)
 
@@ -316,10 +316,6 @@ cdef int enumerate_blocks(
     for i in range(3):
         errors[i] >>= repeat_bits
     return status
-
-
-def enumeration_blocks(size_t n, size_t k):
-    return count_blocks(n, k)
 
 
 def count_errors(cnp.ndarray words, size_t d, size_t k, uint64_t start, uint64_t stop):

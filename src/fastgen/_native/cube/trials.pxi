@@ -86,7 +86,7 @@ cdef inline void record(
 cdef int run_whole(TrialRunner* runner, Pcg* stream, size_t trials, double* out) noexcept nogil:
     cdef size_t trial
     for trial in range(trials):
-        draw_points(stream, runner.sample, runner.n, runner.d)
+        pcg_fill_rows(stream, runner.sample, runner.n, 2 * runner.d)
         if evaluate(runner):
             return FASTGEN_NO_MEMORY
         record(runner, &runner.latest, out + trial)
@@ -123,7 +123,7 @@ cdef int run_few(
             record(runner, slot, out + trial)
             continue
         if not heads_suffice and bits > HEAD_BITS:
-            draw_points(tails, runner.sample, runner.n, runner.d)
+            pcg_fill_rows(tails, runner.sample, runner.n, 2 * runner.d)
         set_heads(runner, heads + trial)
         if evaluate(runner):
             return FASTGEN_NO_MEMORY

@@ -1,29 +1,6 @@
 # Hamming distances from packed 0/1 functions to signs, or to other functions.
 
 from fastgen._native.kernels.table.api cimport FG_BEST, FG_EVERY
-from fastgen._status cimport FASTGEN_NO_MEMORY, FASTGEN_OK
-
-cdef size_t DRAWS_AT_ONCE = 1024
-
-
-cdef int nearest_distances(
-    const uint64_t* functions, size_t m, const uint64_t* signs, size_t draws, size_t n,
-    uint64_t* out,
-) noexcept nogil:
-    cdef size_t width = (n + 63) // 64, first = 0, count
-    cdef fg_bit_rows rows = fg_bit_rows(functions, m, n, width)
-    if n == 0:
-        for first in range(draws):
-            out[first] = 0
-        return FASTGEN_OK
-    while first < draws:
-        count = min(DRAWS_AT_ONCE, draws - first)
-        if not table_kernels().distances(
-            &rows, signs + first * width, count, False, FG_BEST, out + first
-        ):
-            return FASTGEN_NO_MEMORY
-        first += count
-    return FASTGEN_OK
 
 
 def distances(

@@ -1,19 +1,14 @@
 # Draws packed signs, and turns them from one layout to the other.
 
-from fastgen._native.pcg cimport Pcg, pcg_fill, pcg_start
+from fastgen._native.pcg cimport Pcg, pcg_fill_rows, pcg_start
 
 
 def random_rows(bytes key, size_t count, size_t bits):
     """`count` zero-padded rows of `bits` random bits, from the stream of `key`."""
-    cdef size_t width = (bits + 63) // 64, i
-    cdef cnp.ndarray rows = np.empty((count, width), np.uint64)
-    cdef uint64_t* words = words_of(rows)
+    cdef cnp.ndarray rows = np.empty((count, (bits + 63) // 64), np.uint64)
     cdef Pcg stream = pcg_start(key)
     with nogil:
-        pcg_fill(&stream, words, count * width)
-        if bits % 64:
-            for i in range(count):
-                words[(i + 1) * width - 1] &= (<uint64_t>1 << bits % 64) - 1
+        pcg_fill_rows(&stream, words_of(rows), count, bits)
     return rows
 
 

@@ -54,12 +54,6 @@ cdef inline void move_counts(uint32_t* counters, uint32_t* other, size_t count) 
     memset(other, 0, count * sizeof(uint32_t))
 
 
-cdef void histogram_merge(
-    uint32_t* counters, uint32_t* other, const fg_suffix* suffix
-) noexcept nogil:
-    move_counts(counters, other, histogram_bytes(suffix) // sizeof(uint32_t))
-
-
 cdef int summarize_in_window(
     const uint32_t* counters, size_t cells, size_t least, size_t span, OccupancyBuilder* builder
 ) noexcept nogil:

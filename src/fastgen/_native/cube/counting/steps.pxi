@@ -95,7 +95,7 @@ cdef int merge_scanned(Count* count) noexcept nogil:
         if workspace.array == NULL:
             continue
         if count.method == HISTOGRAM:
-            histogram_merge(<uint32_t*>first.array, <uint32_t*>workspace.array, &count.suffix)
+            move_counts(<uint32_t*>first.array, <uint32_t*>workspace.array, count.array_bytes // 4)
         elif count.method == BITMAP:
             bitmap_merge(<uint64_t*>first.array, <uint64_t*>workspace.array, count.points.d)
         elif bytes_merge(<uint8_t*>first.array, <uint8_t*>workspace.array, &first.index):
@@ -115,13 +115,9 @@ cdef int summarize_index(const Count* count, Workspace* workspace) noexcept nogi
     return occupancy_add_index(&workspace.builder, &workspace.index)
 
 
-cdef inline bint revisits_points(const Count* count) noexcept nogil:
-    return revisiting_pays(count.array_bytes, count.points.n)
-
-
 cdef size_t units_to_summarize(const Count* count) noexcept nogil:
     if count.method == BYTES:
-        return 1 if revisits_points(count) else count.array_bytes // 2
+        return 1 if revisiting_pays(count.array_bytes, count.points.n) else count.array_bytes // 2
     return count.partition.parts
 
 
@@ -141,7 +137,7 @@ cdef int summarize(Count* count, Workspace* workspace, size_t start, size_t stop
     cdef uint8_t* counters = <uint8_t*>count.workspaces[0].array
     cdef size_t part
     if count.method == BYTES:
-        if revisits_points(count):
+        if revisiting_pays(count.array_bytes, count.points.n):
             return bytes_summarize_points(
                 counters, &workspace.index, count.points, &workspace.builder
             )
