@@ -8,7 +8,7 @@ FG_INLINE void union_at(fg_masks list, size_t word, vec *any) {
             any[v] |= vec_load(list.masks[i] + word + v * VEC_WORDS);
 }
 
-FG_INLINE void count_unions(fg_masks left, fg_masks right, size_t words, uint64_t *counts) {
+static void exclusive_counts(fg_masks left, fg_masks right, size_t words, uint64_t *counts) {
     vec only_left = {0}, only_right = {0}, in_left[UNION_VECS], in_right[UNION_VECS];
     for (size_t word = 0; word < words; word += UNION_VECS * VEC_WORDS) {
         union_at(left, word, in_left);
@@ -20,9 +20,4 @@ FG_INLINE void count_unions(fg_masks left, fg_masks right, size_t words, uint64_
     }
     counts[0] = vec_sum(only_left);
     counts[1] = vec_sum(only_right);
-}
-
-static void exclusive_counts(fg_masks left, fg_masks right, size_t words, uint64_t *counts) {
-    if (right.count) count_unions(left, right, words, counts);
-    else count_unions(left, (fg_masks){NULL, 0}, words, counts);
 }

@@ -26,49 +26,25 @@ FG_INLINE real_vec read_floats(const char *items, ptrdiff_t stride, size_t count
     return FG_CONVERT(singles, real_vec);
 }
 
-typedef struct {
-    real_vec negated_low, high;
-    vec unordered;
-} running_range;
-
-FG_INLINE running_range empty_range(void) {
-    real_vec lowest = (real_vec){0} - FG_INFINITY;
-    return (running_range){lowest, lowest, {0}};
-}
-
-FG_INLINE void include_values(running_range *range, real_vec values) {
-    range->negated_low = real_max(range->negated_low, -values);
-    range->high = real_max(range->high, values);
-    range->unordered |= (vec)(values != values);
-}
-
-FG_INLINE void widen_by_lane(const running_range *range, size_t lane, double *low, double *high) {
-    double least_value = range->unordered[lane] ? -FG_INFINITY : -range->negated_low[lane];
-    *low = least_value < *low ? least_value : *low;
-    *high = range->high[lane] > *high ? range->high[lane] : *high;
-}
-
+/* Each lane takes one line. */
 FG_INLINE void widen_sized(fg_grid g, double *lows, double *highs, size_t size) {
-    /* Long rows go across the lanes. Otherwise each lane has its own row. */
-    if (g.length >= 64 && llabs(g.item_stride) <= llabs(g.line_stride)) {
-        for (size_t i = 0; i < g.lines; i++) {
-            const char *line = g.start + (ptrdiff_t)i * g.line_stride;
-            running_range range = empty_range();
-            for (size_t j = 0; j < g.length; j += VEC_WORDS)
-                include_values(&range, read_floats(line + (ptrdiff_t)j * g.item_stride,
-                                                   g.item_stride, g.length - j, size));
-            for (size_t k = 0; k < VEC_WORDS; k++) widen_by_lane(&range, k, lows + i, highs + i);
-        }
-        return;
-    }
     for (size_t i = 0; i < g.lines; i += VEC_WORDS) {
         const char *line = g.start + (ptrdiff_t)i * g.line_stride;
         size_t count = least(VEC_WORDS, g.lines - i);
-        running_range range = empty_range();
-        for (size_t j = 0; j < g.length; j++)
-            include_values(&range, read_floats(line + (ptrdiff_t)j * g.item_stride, g.line_stride,
-                                               count, size));
-        for (size_t k = 0; k < count; k++) widen_by_lane(&range, k, lows + i + k, highs + i + k);
+        real_vec high = (real_vec){0} - FG_INFINITY, negated_low = high;
+        vec unordered = {0};
+        for (size_t j = 0; j < g.length; j++) {
+            real_vec values =
+                read_floats(line + (ptrdiff_t)j * g.item_stride, g.line_stride, count, size);
+            negated_low = real_max(negated_low, -values);
+            high = real_max(high, values);
+            unordered |= (vec)(values != values);
+        }
+        for (size_t k = 0; k < count; k++) {
+            double low = unordered[k] ? -FG_INFINITY : -negated_low[k];
+            lows[i + k] = low < lows[i + k] ? low : lows[i + k];
+            highs[i + k] = high[k] > highs[i + k] ? high[k] : highs[i + k];
+        }
     }
 }
 
