@@ -109,3 +109,14 @@ def test_a_poor_placing_is_improved_to_the_best():
 def test_nothing_deviates_once_all_is_forgotten():
     assert hc.sup_deviation(WORKED, 4) == hc.sup_deviation(WORKED, 4, exact=True) == 0
     assert hc.worst_case_sample(WORKED, 4).n == 4
+
+
+@pytest.mark.parametrize(
+    ("d", "k", "repeats"), [(32, 0, [1] * 9), (500, 0, [2, 1]), (40, 1, [70]), (40, 2, [200, 199])]
+)
+def test_the_logarithm_keeps_its_digits_near_one(d, k, repeats):
+    S = hc.Sample.draw(d, len(repeats), rng=0)
+    S = S[[i for i, times in enumerate(repeats) for _ in range(times)]]
+    expected = math.log1p(hc.sup_deviation(S, k, exact=True) - 1)
+    assert -1e-15 < expected < 0
+    assert hc.sup_deviation(S, k, log=True) == pytest.approx(expected, rel=1e-12, abs=0)

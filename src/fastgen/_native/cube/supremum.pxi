@@ -112,19 +112,38 @@ cdef double deviation(const Group* groups, size_t count, const Redraw* redraw) n
     return total
 
 
+cdef double shortfall(
+    const Occupancy* occupancy, const Group* groups, size_t count, const Redraw* redraw
+) noexcept nogil:
+    """1 less the gap of a placing on the fuller sides, as a sum in which nothing cancels."""
+    cdef double total = 0, mean = ldexp(occupancy.n, <int>occupancy.k - <int>(2 * occupancy.d))
+    cdef uint64_t elsewhere = occupancy.n
+    cdef Group group
+    cdef size_t i
+    for i in range(count):
+        group = groups[i]
+        elsewhere -= group.pairs * group.held
+        total += group.pairs * mean + group.weight * all_miss(redraw, group.points) * (
+            group.pairs - group.extra + group.extra * redraw.r
+        )
+    return (elsewhere + total) / occupancy.n
+
+
 cdef int compute_sup_deviation(
     const Occupancy* occupancy, const Redraw* redraw, bint as_log, double* out
 ) noexcept nogil:
     cdef double best = 0
-    cdef size_t count, side
+    cdef size_t side, count = 0
     cdef Group* groups = <Group*>malloc((occupancy.count + 1) * sizeof(Group))
     if groups == NULL:
         return FASTGEN_NO_MEMORY
     for side in range(2):
         count = place_points(groups, form_groups(occupancy, side, groups), occupancy.n, redraw)
         best = max(best, deviation(groups, count, redraw))
-    free(groups)
     out[0] = scaled_down(best / occupancy.n, occupancy.k, as_log)
+    if as_log and out[0] > log(0.75):  # L_D is at most 1/2, so the fuller sides gave this gap.
+        out[0] = log1p(-shortfall(occupancy, groups, count, redraw))
+    free(groups)
     return FASTGEN_OK
 
 
