@@ -72,7 +72,7 @@ cdef size_t find_suspects(
                 pattern = patterns[entry >> PATTERN_SHIFT & (PATTERNS - 1)]
                 word = filter[entry >> HASH_SHIFT & mask]
                 filter[entry >> HASH_SHIFT & mask] = word | pattern
-                if word | pattern == word:
+                if cython.unlikely(word | pattern == word):
                     suspects[found] = entry
                     found += 1
             if found > bloom.most_suspects:

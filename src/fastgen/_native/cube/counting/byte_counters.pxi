@@ -29,7 +29,7 @@ cdef int spill_full(Index* spill, uint64_t value) noexcept nogil:
 
 cdef inline int increment(uint8_t* counters, uint64_t value, Index* spill) noexcept nogil:
     counters[value] += 1
-    if counters[value]:
+    if cython.likely(counters[value] != 0):
         return FASTGEN_OK
     counters[value] = 1
     return spill_full(spill, value)

@@ -7,6 +7,8 @@
 #pragma once
 #include "primitives.h"
 
+enum { MOST_HELD = 4 };
+
 /* The points of `v`, and those that differ from one of them in a coordinate within the vector. */
 FG_INLINE vec grow_within(vec v) {
     vec grown = v;
@@ -25,14 +27,21 @@ FG_INLINE vec grow_within(vec v) {
 #endif
 }
 
-/* Returns the number of points in `to`. */
-static uint64_t grow(const vec *restrict from, vec *restrict to, size_t size) {
-    vec counts = {0};
-    for (size_t i = 0; i < size; i++) {
-        vec grown = grow_within(from[i]);
-        for (size_t flip = 1; flip < size; flip *= 2) grown |= from[i ^ flip];
-        to[i] = grown;
-        counts += vec_popcount(grown);
+/* Returns the number of points in `to`. `held` vectors stay in registers, and share one loop over
+ * the higher coordinates. */
+FG_INLINE uint64_t grow(const vec *restrict from, vec *restrict to, size_t size, size_t held) {
+    vec counts = {0}, grown[MOST_HELD];
+    for (size_t i = 0; i < size; i += held) {
+        UNROLLED for (size_t j = 0; j < held; j++) {
+            grown[j] = grow_within(from[i + j]);
+            UNROLLED for (size_t flip = 1; flip < held; flip *= 2) grown[j] |= from[i + (j ^ flip)];
+        }
+        for (size_t flip = held; flip < size; flip *= 2)
+            UNROLLED for (size_t j = 0; j < held; j++) grown[j] |= from[(i ^ flip) + j];
+        UNROLLED for (size_t j = 0; j < held; j++) {
+            to[i + j] = grown[j];
+            counts += vec_popcount(grown[j]);
+        }
     }
     return vec_sum(counts);
 }
@@ -56,7 +65,8 @@ static bool distance_total(const uint64_t *functions, size_t m, uint64_t first, 
     for (int radius = 0; radius < 64 && reached < points; radius++) {
         if (reached) {
             vec *grown = spare;
-            reached = grow(set, grown, size);
+            reached = size < MOST_HELD ? grow(set, grown, size, 1)
+                                       : grow(set, grown, size, MOST_HELD);
             spare = set, set = grown;
         }
         for (uint32_t f = heads[radius]; f && reached < points; f = next[f - 1]) {
