@@ -172,6 +172,12 @@ def test_results_that_an_executor_shares_are_left_unchanged(levels, run):
     assert len(executor.results) == 2
 
 
+@pytest.mark.parametrize("draws", [1, 2, 100, 257, 1000])
+def test_sharing_a_batch_changes_no_result(draws):
+    own = Own(lambda signs: (signs @ BITS[: signs.shape[1]]).max(axis=1))
+    assert estimate(own, draws, 0, workers=3) == estimate(own, draws, 0)
+
+
 def test_workers_are_obeyed_for_the_callers_code():
     from sklearn.dummy import DummyClassifier
 
@@ -186,7 +192,8 @@ def test_workers_are_obeyed_for_the_callers_code():
             meeting.wait()
             return super().fit(X, y)
 
-    assert estimate(Own(supremum), 512, 0, workers=2).value == 1
+    for draws in 2, 100, 512:
+        assert estimate(Own(supremum), draws, 0, workers=2).value == 1
     assert estimate(rademacher.FittedClassifier(Waiting(), REALS), 2, 0, workers=2).count == 2
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from fastgen._bitmatrix import BitMatrix, pack_two_valued, repeated_index
 from fastgen._util.arguments import choice, real
-from fastgen._util.parallel import Workers, is_executor
+from fastgen._util.parallel import Workers, is_executor, thread_count
 from fastgen._util.tables import InputTable, read_table
 from fastgen.rademacher._bit_search import BitSearch
 from fastgen.rademacher._custom import CustomSearch, FittedClassifier, FittedSearch
@@ -20,8 +20,11 @@ def _require_cells(name: str, n: int, m: int) -> None:
 
 
 def _threads(workers: Any) -> int | None:
-    """For reading a table, which an executor cannot share."""
-    return None if is_executor(workers) else workers
+    """The checked number of threads, or None for an executor, which cannot share a read."""
+    if workers is None or is_executor(workers):
+        return None
+    thread_count(workers, 0.0)  # Refuses a bad count, even if no thread is started.
+    return int(workers)
 
 
 def nonempty_table(name: str, data: Any) -> InputTable:
@@ -147,8 +150,10 @@ def as_search(F: Any, absolute: bool, workers: Workers) -> Search:
     if isinstance(F, BitMatrix):
         _require_cells("F", F.n, F.m)
         return BitSearch(F.words, F.n, F.values[0], absolute, F, threads)
+    if isinstance(F, FittedClassifier):
+        return FittedSearch(F, absolute, 1)
     if callable(getattr(F, "supremum", None)):
-        return (FittedSearch if isinstance(F, FittedClassifier) else CustomSearch)(F, absolute)
+        return CustomSearch(F, absolute, threads or 1)
     table = nonempty_table("F", F)
     packed = pack_two_valued(table, threads)
     if packed is None:

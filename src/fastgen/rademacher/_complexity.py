@@ -88,7 +88,8 @@ def estimate(
     value, low, high = (max(end, 0.0) * unit for end in (mean, mean - radius, mean + radius))
     if radius and search.unit:  # Round outward where a product underflows or overflows.
         low, high = min(max(low - math.ulp(0), 0.0), sys.float_info.max), high + math.ulp(0)
-    error = float(suprema.std(ddof=1)) / math.sqrt(draws) * unit if draws > 1 else math.inf
+    squares = np.square(suprema - mean).sum()  # A third of the time of `std` on short arrays.
+    error = math.sqrt(squares / (draws - 1)) / math.sqrt(draws) * unit if draws > 1 else math.inf
     assumes = "; ".join(filter(None, [_THIS_SAMPLE, search.assumes]))
     return Estimate(value, error, low, high, delta, draws, True, assumes)
 

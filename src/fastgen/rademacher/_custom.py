@@ -5,7 +5,7 @@ import operator
 import zlib
 from collections.abc import Generator, Iterable, Iterator
 from functools import partial
-from itertools import repeat
+from itertools import pairwise, repeat
 from typing import Any, Protocol
 
 import numpy as np
@@ -32,7 +32,7 @@ class FunctionClass(Protocol):
     Two more attributes are optional. `value_range`, a pair (low, high) that holds every f(x_i),
     makes the interval of `estimate` rigorous. `is_lower_estimate = True` says that `supremum` may
     fall short, as a local search does; `exact` and `bound` then refuse the class. With
-    `workers` above 1, `supremum` is called from several threads at once.
+    `workers` above 1, `supremum` is called from several threads at once, each with its own rows.
 
     Examples
     --------
@@ -138,9 +138,13 @@ def _checked_suprema(
 
 
 def _centred_suprema(
-    functions: FunctionClass, batch: Batch, limits: tuple[float, float] | None, absolute: bool
+    functions: FunctionClass,
+    limits: tuple[float, float] | None,
+    absolute: bool,
+    batch: Batch,
+    draws: slice,
 ) -> Floats:
-    signs = as_floats(by_draw(batch), batch.n)
+    signs = as_floats(by_draw(batch)[draws], batch.n)
     if absolute:
         mirrored = _checked_suprema(functions, -signs, limits)
         return np.maximum(mirrored, _checked_suprema(functions, signs, limits))
@@ -151,18 +155,18 @@ def _centred_suprema(
 class CustomSearch(Search):
     """Calls a `FunctionClass`, from one thread unless the caller asks for more."""
 
-    jobs_per_batch = 1
     seconds_per_draw = 0.0
     ordered_batch = _MOST_DRAWS
     unit = 2.0 * _MOST_DRAWS  # With no range to go by, this keeps the sum of a batch finite.
     assumes = "F.supremum is the true supremum"
 
-    def __init__(self, functions: FunctionClass, absolute: bool) -> None:
+    def __init__(self, functions: FunctionClass, absolute: bool, threads: int) -> None:
         self._functions, self.is_symmetric = functions, absolute
         self.n = whole("F.n", getattr(functions, "n", None), 1)
         is_lower = getattr(functions, "is_lower_estimate", False)
         self.is_lower_estimate = flag("F.is_lower_estimate", is_lower)
         self.random_batch = min(_MOST_DRAWS, max(1, _BATCH_SIGNS // self.n))
+        self.jobs_per_batch = min(threads, self.random_batch)  # So that one batch is shared too.
         stated = getattr(functions, "value_range", None)
         self._limits: tuple[float, float] | None = None
         self.spread = None
@@ -183,10 +187,13 @@ class CustomSearch(Search):
         self.assumes = f"{CustomSearch.assumes}, over values in [{low}, {high}]"
 
     def jobs(self, batch: Batch) -> Iterator[Job]:
-        yield partial(_centred_suprema, self._functions, batch, self._limits, self.is_symmetric)
+        job = partial(_centred_suprema, self._functions, self._limits, self.is_symmetric, batch)
+        ends = [k * batch.draws // self.jobs_per_batch for k in range(self.jobs_per_batch + 1)]
+        for start, stop in pairwise(ends):
+            yield partial(job, slice(start, stop)) if start < stop else partial(np.empty, 0)
 
     def combine(self, results: Iterator[Any]) -> Floats:
-        suprema: Floats = next(results) / self.unit
+        suprema: Floats = np.concatenate(list(results)) / self.unit
         return suprema
 
     def _run(

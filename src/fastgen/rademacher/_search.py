@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fastgen._util.arguments import require_memory
 from fastgen._util.arrays import Floats
-from fastgen._util.parallel import Workers, chunk_size, map_kernel, thread_count
+from fastgen._util.parallel import Workers, chunk_size, is_executor, map_kernel, thread_count
 from fastgen._util.progress import progress_bar
 from fastgen.rademacher._signs import SPAN, Batch, OrderedBatch, RandomBatch
 
@@ -80,6 +80,10 @@ class Search:
     def sample(self, draws: int, seed: bytes, workers: Workers, progress: bool | None) -> Floats:
         """The suprema for `draws` random sign vectors."""
         size = self.random_batch
+        is_lone_job = draws <= size and self.jobs_per_batch == 1
+        if is_lone_job and progress is None and not is_executor(workers):
+            # Scheduling it would take as long as a small table's own work.
+            return self.combine(map(operator.call, self.jobs(RandomBatch(self.n, draws, seed, 0))))
         require_memory(16 * draws, f"draws={draws}")
         batches = (
             RandomBatch(self.n, min(size, draws - first), seed, first // size)
