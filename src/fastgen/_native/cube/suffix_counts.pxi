@@ -105,19 +105,22 @@ cdef class SuffixCounts:
         cdef Redraw redraw = redraw_of(totals.k)
         cdef bint no_suffix = totals.k == 2 * totals.d
         cdef double same = error_chance_without_suffix(totals.d, totals.n, as_log)
-        cdef uint64_t[BATCH] held, opposite
-        cdef Points batch
-        cdef size_t i, start = 0
-        cdef int status = FASTGEN_OK
-        while start < points.n and not status:
-            batch = points_between(points, start, min(start + BATCH, points.n))
-            status = index_look_up(&self.tracker.index, batch, held, opposite)
-            for i in range(0 if status else batch.n):
+        cdef const Index* index = &self.tracker.index
+        cdef uint64_t[BATCH] entries
+        cdef const uint64_t* sides
+        cdef size_t i, side, count, start = 0
+        while start < points.n:
+            count = hash_batch(index, points.rows + start * points.width, points.n - start, entries)
+            if not count:
+                return FASTGEN_BAD_PADDING
+            for i in range(count):
+                tail = tail_of(self.tracker, points.rows, start + i)
+                sides, side = index_find(index, entries[i], tail, False) + COUNTS, entries[i] & 1
                 out[start + i] = same if no_suffix else error_chance(
-                    &redraw, held[i], opposite[i], as_log
+                    &redraw, sides[side], sides[1 - side], as_log
                 )
-            start += BATCH
-        return status
+            start += count
+        return FASTGEN_OK
 
     def export(self):
         """A point for each occupied pair, and the counts on its side and on the other."""

@@ -65,7 +65,7 @@ cdef size_t find_suspects(
     cdef Run run
     memset(filter, 0, bloom.filter_words * sizeof(uint64_t))
     for tile in range(partition.tiles):
-        run, start = first_read_of(partition, tile, part), 0
+        run, start = run_of(partition, tile, part), 0
         while start < run.count:
             for i in range(start, min(start + BATCH, run.count)):
                 entry = run.entries[i]

@@ -173,7 +173,7 @@ cdef int bytes_count_part(
     cdef int status = FASTGEN_OK
     cdef Run run
     for tile in range(partition.tiles):
-        run = first_read_of(partition, tile, part)
+        run = run_of(partition, tile, part)
         status |= bytes_count(counters, spill, entries_as_rows(run))
         n += run.count
     status = status or bytes_summarize_spilled(counters, spill, builder)

@@ -1,4 +1,4 @@
-# Counts a sample with few distinct suffixes straight into the index, and looks points up there.
+# Counts a sample with few distinct suffixes straight into the index.
 
 
 cdef inline size_t hash_batch(
@@ -61,26 +61,5 @@ cdef int index_add_points(Index* index, Points points, size_t most_pairs) noexce
             return status
         if index.size > most_pairs:
             return FASTGEN_OVERFLOW
-        start += count
-    return FASTGEN_OK
-
-
-cdef int index_look_up(
-    const Index* index, Points points, uint64_t* own, uint64_t* opposite
-) noexcept nogil:
-    """For each point with suffix u, c(u) and c(ū)."""
-    cdef uint64_t[BATCH] entries
-    cdef const uint64_t* tails
-    cdef const uint64_t* slot
-    cdef size_t i, count, start = 0
-    while start < points.n:
-        tails = points.rows + start * points.width + index.suffix.first
-        count = hash_batch(index, tails - index.suffix.first, points.n - start, entries)
-        if not count:
-            return FASTGEN_BAD_PADDING
-        for i in range(count):
-            slot = index_find(index, entries[i], tails + i * points.width, False)
-            own[start + i] = slot[COUNTS + (entries[i] & 1)]
-            opposite[start + i] = slot[COUNTS + (~entries[i] & 1)]
         start += count
     return FASTGEN_OK

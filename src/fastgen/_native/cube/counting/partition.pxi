@@ -8,7 +8,6 @@
 cdef enum:
     MOST_PART_BITS = 10
     MOST_PARTS = 1 << MOST_PART_BITS
-    TILES_AHEAD = 4
 
 
 cdef struct Partition:
@@ -32,19 +31,6 @@ cdef struct Run:
 cdef inline Run run_of(const Partition* partition, size_t tile, size_t part) noexcept nogil:
     cdef const uint32_t* starts = partition.starts + tile * (partition.parts + 1) + part
     return Run(partition.entries + tile * partition.tile_stride + starts[0], starts[1] - starts[0])
-
-
-cdef inline Run first_read_of(const Partition* partition, size_t tile, size_t part) noexcept nogil:
-    """`run_of`, fetching a later run: they are too short for the hardware to see them coming."""
-    cdef Run later
-    cdef size_t line
-    if partition.parts > 1 and tile + TILES_AHEAD < partition.tiles:
-        if tile + 2 * TILES_AHEAD < partition.tiles:
-            prefetch(partition.starts + (tile + 2 * TILES_AHEAD) * (partition.parts + 1) + part)
-        later = run_of(partition, tile + TILES_AHEAD, part)
-        for line in range(min(later.count // 8 + 1, 24)):
-            prefetch(later.entries + 8 * line)
-    return run_of(partition, tile, part)
 
 
 cdef int partition_open(

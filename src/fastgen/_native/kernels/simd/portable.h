@@ -1,4 +1,3 @@
-#define FG_PORTABLE 1
 #define VEC_WORDS 2
 typedef uint64_t vec FG_VECTOR(8 * VEC_WORDS);
 
