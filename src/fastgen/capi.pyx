@@ -77,7 +77,7 @@ cdef inline int update(
 ) noexcept nogil:
     if tracker == NULL or not is_word_pointer(old):
         return FASTGEN_BAD_ARGUMENT
-    if not are_rows(new, removed | added, row_width(totals_of(tracker).d)):
+    if not are_rows(new, max(removed, added), row_width(totals_of(tracker).d)):
         return FASTGEN_BAD_ARGUMENT
     return tracker_update(<Tracker*>tracker, old, removed, new, added)
 

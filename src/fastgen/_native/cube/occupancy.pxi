@@ -164,8 +164,9 @@ cdef int occupancy_read(
     while cells:
         cell = 63 - leading_zeros(cells)
         cells ^= 1ULL << cell
-        (first - 1)[0] = OccupancyRow(cell // GRID, cell % GRID, builder.grid[cell])
-        first -= builder.grid[cell] != 0
+        if builder.grid[cell]:
+            first -= 1
+            first[0] = OccupancyRow(cell // GRID, cell % GRID, builder.grid[cell])
     out[0] = Occupancy(first, end - first if k < 2 * d else 0, d, k, n)
     return FASTGEN_OK
 

@@ -139,7 +139,7 @@ cdef class SuffixCounts:
                     found += 1
                 if interrupted(index, place):
                     break
-        check(FASTGEN_OK)
+        check(FASTGEN_OK)  # Raises the exception of a signal, if one ended the loop.
         return words, counts
 
     def add_exported(self, cnp.ndarray words, cnp.ndarray counts):
@@ -153,7 +153,5 @@ cdef class SuffixCounts:
         for i in range(points.n):
             tail = tail_of(self.tracker, points.rows, i)
             entry = fg_entry(&self.tracker.index.suffix, tail)
-            check(
-                interrupted(&self.tracker.index, i)
-                or add_both_sides(self.tracker, tail, entry, sides + 2 * i)
-            )
+            interrupted(&self.tracker.index, i)  # `check` raises the signal's exception.
+            check(add_both_sides(self.tracker, tail, entry, sides + 2 * i))

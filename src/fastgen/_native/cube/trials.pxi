@@ -117,6 +117,7 @@ cdef int run_few(
     cube_kernels().signatures(heads, runner.n, min(bits, <size_t>HEAD_BITS), signatures)
     for trial in range(trials):
         signature = signatures[trial]
+        # A signature of n says that every head is alone in its pair, and 0 means unknown.
         heads_suffice = signature == runner.n or (signature != 0 and bits <= HEAD_BITS)
         slot = memo_slot(runner, UINT64_MAX, signature)
         if heads_suffice and slot.high == UINT64_MAX and slot.low == signature:

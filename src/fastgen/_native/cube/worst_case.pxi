@@ -66,7 +66,8 @@ cdef int write_in_empty_pairs(Writer* writer, Group* group) noexcept nogil:
         if not index_find(index, slot[TAG], slot + KEY, False)[TAG]:
             status = write_share(writer, group, slot, 0)
         value += 2
-        status = status or interrupted(index, value)
+        if interrupted(index, value):
+            status = FASTGEN_NO_MEMORY
     free(slot)
     return status
 

@@ -147,7 +147,7 @@ cdef inline void _run(Block* block) noexcept nogil:
         start += STRIP
 
 
-cdef void _run_anywhere(Block* block) noexcept nogil:
+cdef void _run_without_avx2(Block* block) noexcept nogil:
     _run(block)
 
 
@@ -175,5 +175,5 @@ def evaluate_block(Formula formula, bint in_logs, tuple arrays):
         if has_avx2:
             _run_with_avx2(&block)
         else:
-            _run_anywhere(&block)
+            _run_without_avx2(&block)
     return block.complete

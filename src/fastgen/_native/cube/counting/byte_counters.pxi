@@ -161,6 +161,7 @@ cdef int bytes_summarize_points(
 
 
 cdef inline Points entries_as_rows(Run run) noexcept nogil:
+    """Entries are whole words, as the points of the cube with d = 32 are."""
     return points_at(run.entries, run.count, d=32)
 
 
