@@ -178,6 +178,14 @@ def test_sharing_a_batch_changes_no_result(draws):
     assert estimate(own, draws, 0, workers=3) == estimate(own, draws, 0)
 
 
+@pytest.mark.parametrize("n", [2, 3, 49])
+def test_a_lower_estimate_ends_exactly_at_its_range(n):
+    own = Own(lambda signs: abs(signs).sum(axis=1))
+    own.n, own.value_range, own.is_lower_estimate = n, (-1, 1), True
+    assert estimate(own, 8, 0).high == 1
+    assert estimate(own, 8, 0, normalized=False).high == n
+
+
 def test_workers_are_obeyed_for_the_callers_code():
     from sklearn.dummy import DummyClassifier
 

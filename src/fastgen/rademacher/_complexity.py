@@ -79,7 +79,7 @@ def estimate(
     suprema = search.sample(draws, seed, workers, progress)
     unit = search.unit / search.n if normalized else search.unit
     if search.is_lower_estimate:
-        return _estimate_from_below(search, suprema, unit, delta)
+        return _estimate_from_below(search, suprema * unit, 1 if normalized else search.n, delta)
     if search.spread is None:
         return estimate_mean(suprema * unit, None, delta)
     mean = float(suprema.sum()) / draws
@@ -94,12 +94,15 @@ def estimate(
     return Estimate(value, error, low, high, delta, draws, True, assumes)
 
 
-def _estimate_from_below(search: Search, suprema: Floats, unit: float, delta: float) -> Estimate:
-    """One sign can move a local search by any amount, and it says nothing of the high end."""
+def _estimate_from_below(search: Search, scores: Floats, terms: int, delta: float) -> Estimate:
+    """One sign can move a local search by any amount, and it says nothing of the high end.
+
+    Each of `scores` is a sum of `terms` centred values, or a mean of them if `terms` is 1.
+    """
     if search.spread is None:
-        return replace(estimate_mean(suprema * unit, None, delta), high=math.inf)
-    most = search.spread * math.sqrt(search.n) * unit
-    found = estimate_mean(np.clip(suprema * unit, -most, most), (-most, most), delta)
+        return replace(estimate_mean(scores, None, delta), high=math.inf)
+    most = search.reach * terms
+    found = estimate_mean(np.clip(scores, -most, most), (-most, most), delta)
     assumes = f"{_THIS_SAMPLE}; each score is reached by some function in F's range"
     return replace(found, low=min(found.value, max(found.low, 0.0)), high=most, assumes=assumes)
 

@@ -182,7 +182,7 @@ class CustomSearch(Search):
                 "would hide its width; subtract a constant from every function, which leaves Rad "
                 "as it is"
             )
-        self.unit = unit_for(reach)
+        self.reach, self.unit = reach, unit_for(reach)
         self.spread = reach / self.unit * math.sqrt(self.n)
         self.assumes = f"{CustomSearch.assumes}, over values in [{low}, {high}]"
 

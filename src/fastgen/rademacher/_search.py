@@ -50,6 +50,8 @@ class Search:
     # Whether ε and -ε have the same supremum.
     is_symmetric = False
     is_lower_estimate = False
+    # No centred |f(x_i)| is greater. Only a lower estimate needs it.
+    reach = math.inf
     # The examples' pandas index, if it is known.
     index: Any = None
     # What the results take on trust, beyond the numbers that were read.
