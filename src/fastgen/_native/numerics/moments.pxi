@@ -27,7 +27,9 @@ cdef extern from "power_sums.h" nogil:
         double scale[4]
         double sums[7][4]
 
+    void fg_two_extremes(Run* run)
     void fg_two_sums(Run* run)
+    void fg_four_extremes(Run* run)
     void fg_four_sums(Run* run)
 
 # The long loops of this extension are compiled twice. Both copies round alike.
@@ -89,9 +91,22 @@ cdef void _widen(Moments* moments, double least, double greatest) noexcept nogil
         _shift_powers(moments.sums, (old.least - moments.least) / _span(moments))
 
 
-cdef bint _try_run(Moments** owners, Run* run) noexcept nogil:
-    """Sum a run within its owners' extremes. If it goes beyond them, widen them and say False."""
-    cdef bint fits = True
+cdef bint _widen_owners(Moments** owners, Run* run) noexcept nogil:
+    """Take in the run's extremes, and say whether any was new."""
+    cdef bint is_new = False
+    cdef int j
+    for j in range(1, WIDTH if owners[0] == owners[WIDTH - 1] else 0):
+        run.least[0] = min(run.least[0], run.least[j])
+        run.greatest[0] = max(run.greatest[0], run.greatest[j])
+    for j in range(WIDTH):
+        if run.least[j] < owners[j].least or run.greatest[j] > owners[j].greatest:
+            _widen(owners[j], run.least[j], run.greatest[j])
+            is_new = True
+    return is_new
+
+
+cdef void _sum_run(Moments** owners, Run* run) noexcept nogil:
+    """Find the run's extremes, and sums that hold if those lie within its owners'."""
     cdef int j
     run.seeks_mixed = False
     for j in range(WIDTH):
@@ -102,22 +117,21 @@ cdef bint _try_run(Moments** owners, Run* run) noexcept nogil:
         fg_four_sums(run)
     else:
         fg_two_sums(run)
-    for j in range(1, WIDTH if owners[0] == owners[WIDTH - 1] else 0):
-        run.least[0] = min(run.least[0], run.least[j])
-        run.greatest[0] = max(run.greatest[0], run.greatest[j])
-    for j in range(WIDTH):
-        if run.least[j] < owners[j].least or run.greatest[j] > owners[j].greatest:
-            _widen(owners[j], run.least[j], run.greatest[j])
-            fits = False
-    return fits
 
 
 cdef void _add_run(Moments** owners, Run* run) noexcept nogil:
     """Add each of the neighbours' values to its owner. A NaN makes the sums NaN."""
     cdef int j, k
-    # New extremes soon become rare, so most runs are read once.
-    if not _try_run(owners, run):
-        _try_run(owners, run)
+    # A column's first runs often hold new extremes. Later ones seldom do, and are read once.
+    if owners[WIDTH - 1].sums[0] < 16 * run.depth:
+        if HAS_AVX2:
+            fg_four_extremes(run)
+        else:
+            fg_two_extremes(run)
+        _widen_owners(owners, run)
+    _sum_run(owners, run)
+    if _widen_owners(owners, run):
+        _sum_run(owners, run)
     for j in range(WIDTH):
         if run.sums[0][j] != 0:
             owners[j].mixed = 1

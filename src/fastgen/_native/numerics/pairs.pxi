@@ -89,6 +89,8 @@ cdef double _log_p_of_pair(
     for i in range(n):
         values[kept] = values[i]
         kept += values[i] != 0
+    if _is_interrupted(n):
+        return NAN
     terms = _no_terms(is_bet)
     _set_listed(&terms, values, NULL, kept, axis, values + n)
     return _refined_log_p(&terms, &at, levels, count, False) + 1e-14 * n

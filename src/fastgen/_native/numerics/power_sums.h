@@ -1,7 +1,7 @@
-/* The inner loop of moments.pxi, which compilers do not turn into vector code.
+/* The two inner loops of moments.pxi, which compilers do not turn into vector code.
  *
  * A run is `depth` rows of 4 neighbouring floats or doubles, with `stride` bytes from row to row.
- * Each of the 4 places gets its own results. The loop exists for vectors of two doubles and, with
+ * Each of the 4 places gets its own results. The loops exist for vectors of two doubles and, with
  * AVX2, of four. Both round alike.
  */
 #ifndef FG_POWER_SUMS_H
@@ -18,13 +18,26 @@ typedef struct {
     /* The addresses to fetch from memory while this run is summed, for the runs to come. */
     size_t ahead, ahead_stride;
     int is_single, seeks_mixed;
-    /* Set by the caller. The extremes come back widened to take in the run's values. */
+    /* `extremes` finds the first two. `sums` is given all three, and widens the first two. */
     double least[4], greatest[4], scale[4];
     /* With u = (x - least) * scale: the sum of u(1 - u) if seeks_mixed, then those of u to u^6. */
     double sums[7][4];
 } fg_run;
 
-#define FG_RUN_LOOP(target, vector, lanes)                                                         \
+#define FG_RUN_LOOPS(target, vector, lanes)                                                        \
+    target static void vector##_extremes(fg_run *run) {                                            \
+        for (int j = 0; j < 4; j += lanes) {                                                       \
+            const char *cells = run->cells;                                                        \
+            vector low = (vector){0} + FG_INFINITY, high = -low;                                   \
+            for (ptrdiff_t i = run->depth; i--; cells += run->stride) {                            \
+                vector x = run->is_single ? vector##_read((const float *)cells + j)                \
+                                          : vector##_read((const double *)cells + j);              \
+                low = vector##_min(x, low), high = vector##_max(x, high);                          \
+            }                                                                                      \
+            memcpy(run->least + j, &low, sizeof low);                                              \
+            memcpy(run->greatest + j, &high, sizeof high);                                         \
+        }                                                                                          \
+    }                                                                                              \
     target static void vector##_sums(fg_run *run) {                                                \
         const int is_single = run->is_single, seeks_mixed = run->seeks_mixed;                      \
         for (int j = 0; j < 4; j += lanes) {                                                       \
@@ -65,7 +78,7 @@ typedef double fg_four FG_VECTOR(32);
 #define fg_four_read(p) ((fg_four){(p)[0], (p)[1], (p)[2], (p)[3]})
 #define fg_four_min _mm256_min_pd
 #define fg_four_max _mm256_max_pd
-FG_RUN_LOOP(FG_FOR_AVX2, fg_four, 4)
+FG_RUN_LOOPS(FG_FOR_AVX2, fg_four, 4)
 #else
 typedef long long fg_two_flags FG_VECTOR(16);
 
@@ -74,9 +87,10 @@ FG_INLINE fg_two fg_two_select(fg_two_flags takes_a, fg_two a, fg_two b) {
 }
 #define fg_two_min(a, b) fg_two_select((fg_two_flags)(a < b), a, b)
 #define fg_two_max(a, b) fg_two_select((fg_two_flags)(a > b), a, b)
+#define fg_four_extremes fg_two_extremes
 #define fg_four_sums fg_two_sums
 #endif
 
-FG_RUN_LOOP(, fg_two, 2)
+FG_RUN_LOOPS(, fg_two, 2)
 
 #endif
