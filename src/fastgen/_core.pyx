@@ -23,7 +23,7 @@ cimport numpy as cnp
 from libc.math cimport exp, expm1, floor, ldexp, log, log1p, pow, sqrt
 from libc.stdint cimport SIZE_MAX, UINT32_MAX, UINT64_MAX, int64_t, uint16_t, uint32_t
 from libc.stdlib cimport bsearch, calloc, free, malloc, qsort, realloc
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 
 from fastgen._native.backend cimport cube_kernels
 from fastgen._native.kernels.cube.api cimport (

@@ -15,11 +15,7 @@ cdef inline size_t hash_batch(
 
 
 cdef inline bint is_constant(const uint64_t* entries, size_t count) noexcept nogil:
-    cdef uint64_t differences = entries[0] ^ entries[count - 1]
-    cdef size_t i
-    for i in range(0 if differences else count):
-        differences |= entries[i] ^ entries[0]
-    return not differences
+    return memcmp(entries, entries + 1, (count - 1) * sizeof(uint64_t)) == 0
 
 
 cdef inline int add_batch(
