@@ -1,9 +1,11 @@
+# cython: initializedcheck=False
 """Numbers byte strings in order of first appearance, a batch at a time.
 
 Arrow's `dictionary_encode` hashes every row, and waits for a cache miss on each. Most result files
 list their labels in an order that can be guessed; for the rest, look-ups overlap their misses.
 """
 
+cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
@@ -75,6 +77,7 @@ cdef with_room(array, int64_t used, int64_t needed):
     return larger
 
 
+@cython.final
 cdef class Numbering:
     """The distinct labels seen so far. Label i is `data[starts[i]:starts[i + 1]]`, as in Arrow."""
 
@@ -125,14 +128,18 @@ cdef class Numbering:
             codes[i] = self.previous = code
         return rows
 
-    cdef inline int64_t slot_of(self, Label label, uint64_t hashed) noexcept nogil:
+    cdef inline uint64_t likely_slot(self, uint64_t hashed, uint64_t at) noexcept nogil:
+        """The first slot from `at` on that is empty, or agrees with this hash."""
+        cdef uint64_t mask = self.slots.shape[0] - 1
+        while self.slots[at & mask] and self.slots[at & mask] >> 32 != hashed >> 32:
+            at += 1
+        return at & mask
+
+    cdef inline uint64_t slot_of(self, Label label, uint64_t hashed, uint64_t at) noexcept nogil:
         """The slot that has this label, or the empty one where it belongs."""
-        cdef uint64_t mask = self.slots.shape[0] - 1, at = hashed & mask
-        while self.slots[at] and not (
-            self.slots[at] >> 32 == hashed >> 32
-            and is_same(label, self.known(<uint32_t>self.slots[at] - 1))
-        ):
-            at = (at + 1) & mask
+        at = self.likely_slot(hashed, at)
+        while self.slots[at] and not is_same(label, self.known(<uint32_t>self.slots[at] - 1)):
+            at = self.likely_slot(hashed, at + 1)
         return at
 
     cdef inline void fetch_slots(
@@ -154,7 +161,7 @@ cdef class Numbering:
             rows = min(<int64_t>GROUP, self.count - self.indexed)
             self.fetch_slots(&self.starts[self.indexed], &self.data[0], hashes, rows)
             for i in range(rows):
-                at = self.slot_of(self.known(self.indexed), hashes[i])
+                at = self.slot_of(self.known(self.indexed), hashes[i], hashes[i])
                 self.indexed += 1
                 self.slots[at] = hashes[i] >> 32 << 32 | self.indexed
             PyErr_CheckSignals()
@@ -164,17 +171,19 @@ cdef class Numbering:
         self, const int64_t* starts, const uint8_t* data, int32_t* codes, int64_t rows
     ) noexcept nogil:
         cdef uint64_t hashes[GROUP]
+        cdef uint64_t places[GROUP]
         cdef uint32_t likely[GROUP]
         cdef int64_t i, at
         self.fetch_slots(starts, data, hashes, rows)
         for i in range(rows):
-            likely[i] = <uint32_t>self.slots[hashes[i] & (self.slots.shape[0] - 1)]
+            places[i] = self.likely_slot(hashes[i], hashes[i])
+            likely[i] = <uint32_t>self.slots[places[i]]
             likely[i] -= likely[i] > 0
             prefetch(&self.starts[likely[i]])
         for i in range(rows):
             prefetch(self.known(likely[i]).data)
         for i in range(rows):
-            at = self.slot_of(label_at(starts, data, i), hashes[i])
+            at = self.slot_of(label_at(starts, data, i), hashes[i], places[i])
             if not self.slots[at]:
                 self.indexed = self.append(label_at(starts, data, i)) + 1
                 self.slots[at] = hashes[i] >> 32 << 32 | self.indexed

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -159,17 +159,18 @@ def _compare(options: argparse.Namespace) -> Output:
 
 def _gate(options: argparse.Namespace) -> Output:
     from fastgen._evaluation import gate
+    from fastgen._evaluation._results import position_of
     from fastgen._evaluation.readers._sources import read, read_pair
 
     _require_other_files(options.files or [options.new, options.old], options.output)
     if options.files:
         results = read(options.files, _reading(options))
-        new, old = results[options.new], results[options.old]
+        pair = [position_of(name, results.names) for name in (options.new, options.old)]
+        results = replace(results, scores=results.scores[:, pair], names=(options.new, options.old))
     else:
         results = read_pair(Path(options.new), Path(options.old), _reading(options))
-        new, old = results, None
     with _errors_with_flags(results):
-        verdict = gate(new, old, options.margin, **_settings(options, results))
+        verdict = gate(results, None, options.margin, **_settings(options, results))
         text = _render(verdict, options, None)
     return _deliver(text, options), _EXIT_CODES[verdict.verdict]
 

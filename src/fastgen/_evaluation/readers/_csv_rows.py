@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from io import BufferedReader
+from io import BufferedReader, BytesIO
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,8 +61,9 @@ class Body:
         self._end = '\0"' + separator * width
 
     def _parse(self, block: bytes, columns: Sequence[int]) -> _Parsed:
+        # Left to Arrow, a byte that is not UTF-8 could print a traceback from within `skip`.
         if not block.isascii():
-            block.decode()  # Arrow would print this error from within `skip`, and not raise it.
+            block.decode()
         uneven = []
 
         def skip(row: Any) -> str:
@@ -92,6 +93,7 @@ class Body:
                     column_types=dict.fromkeys(names, pa.large_string()),
                     null_values=[""],
                     strings_can_be_null=True,
+                    check_utf8=False,
                 ),
             )
         except pa.ArrowInvalid:
@@ -107,7 +109,7 @@ class Body:
         (last,) = uneven
         rest = last.text.removesuffix(self._end).encode()
         if has_quotes and not rest and self._has_joined_rows(block, last.number - 1):
-            odd = (i for i, line in enumerate(block.splitlines()) if line.count(b'"') % 2)
+            odd = (i for i, line in enumerate(BytesIO(block)) if line.count(b'"') % 2)
             problem = (
                 "a stray quote makes the rows below it part of one cell. Put quotes around cells "
                 "that hold a quote, and double that one, as a CSV writer does"
@@ -119,7 +121,7 @@ class Body:
         """Whether a quoted cell spans lines, although every line has the cells of a whole row."""
         separator = self._separator.encode()
         return rows < _count(block, "\n") and all(
-            line.count(separator) == self._width - 1 for line in block.splitlines() if line
+            line.count(separator) == self._width - 1 for line in BytesIO(block) if line.strip()
         )
 
     def batches(self, columns: Sequence[int]) -> Iterator[list[Any]]:
