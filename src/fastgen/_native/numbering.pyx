@@ -91,7 +91,7 @@ cdef class Numbering:
     cdef bint is_sorted
     cdef int64_t previous
 
-    def __init__(self):
+    def __cinit__(self):
         self.starts, self.data = np.zeros(1, np.int64), np.zeros(1, np.uint8)
         self.slots = np.zeros(1, np.uint64)
         self.is_sorted = True
