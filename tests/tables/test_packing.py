@@ -107,7 +107,7 @@ def test_lists_and_frames():
         frame.astype(pd.SparseDtype("i8", 0)),
         pl.from_pandas(frame),
         pl.from_pandas(frame).cast(pl.Boolean),
-        pl.from_pandas(frame).cast(pl.Int128),
+        pl.from_pandas(frame).cast(getattr(pl, "Int128", pl.Int64)),
         pl.from_pandas(frame).cast(pl.Decimal(5, 2)),
         pl.from_pandas(frame).cast({"a": pl.Boolean, "b": pl.Float32}),
     ]:
