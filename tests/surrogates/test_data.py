@@ -183,6 +183,10 @@ def test_rows_keep_their_pandas_index():
 
 @pytest.mark.parametrize("form", [np.array, FEATURES["pandas"], FEATURES["polars"]])
 def test_a_pipeline_that_works_in_place_cannot_change_the_data(form):
+    if form is np.array:
+        # Older releases raise an error on an array that they may not write to.
+        pytest.importorskip("sklearn", minversion="1.5.1")
+
     def scaled(copy):
         pipeline = make_pipeline(StandardScaler(copy=copy), RidgeClassifier())
         return run(form(5 * X + 3), learner=pipeline)

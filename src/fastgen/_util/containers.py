@@ -79,7 +79,10 @@ def _pandas_columns(frame: Any) -> list[Any]:
         for dtype in filter(is_plain, set(dtypes)):
             positions = [j for j, each in enumerate(dtypes) if is_plain(each) and each == dtype]
             columns.update(zip(positions, frame.iloc[:, positions].to_numpy().T, strict=True))
-    return [columns[j] if j in columns else frame.iloc[:, j] for j in range(frame.shape[1])]
+    others = [j for j in range(frame.shape[1]) if j not in columns]
+    rest = frame.iloc[:, others] if columns else frame
+    columns.update(zip(others, (series for _, series in rest.items()), strict=True))
+    return [columns[j] for j in range(frame.shape[1])]
 
 
 def named_columns(data: Any) -> list[tuple[Any, Any]] | None:
@@ -102,7 +105,8 @@ def named_columns(data: Any) -> list[tuple[Any, Any]] | None:
 
 
 def _from_series(value: Any) -> NDArray[Any]:
-    if is_plain(getattr(value, "dtype", None)):
+    # Wrapping a pandas Series for narwhals takes longer than reading thousands of rows.
+    if is_plain(getattr(value, "dtype", None)) or not getattr(value, "hasnans", True):
         return np.asarray(value)
     import narwhals
 
