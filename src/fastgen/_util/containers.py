@@ -4,20 +4,22 @@
 integers in a mixed list, and spells out the numbers of a list that holds text.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import chain
 from numbers import Number
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 # From here on, floats skip some whole numbers.
 LARGEST_EXACT = 2**53
-# pandas takes as long to make a Series as to copy this many numbers.
+# Handling one Series takes as long as copying this many numbers, so shorter ones go in bulk.
 _SHORT_COLUMN = 10_000
 _LISTS = (list, tuple)
 _SCALARS = (int, float, np.generic, str, bytes, type(None), Number)
+_kinds: WeakKeyDictionary[type, str] = WeakKeyDictionary()
 
 
 def is_plain(dtype: Any) -> bool:
@@ -25,27 +27,26 @@ def is_plain(dtype: Any) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "biuf" and dtype.itemsize <= 8
 
 
-def _is_builtin(value: object) -> bool:
-    """Such values are no frames, and do not pay for importing narwhals."""
-    return isinstance(value, (np.ndarray, dict, range, *_LISTS, *_SCALARS))
+def _kind(value: object) -> str:
+    """What narwhals takes `value` for. Asking is slow, so the answer is kept for its type."""
+    if isinstance(value, (np.ndarray, dict, range, *_LISTS, *_SCALARS)):
+        return "other"  # These do not pay for importing narwhals.
+    if type(value) not in _kinds:
+        from narwhals.dependencies import is_into_dataframe, is_into_series
+
+        is_table, is_column = is_into_dataframe(value), is_into_series(value)
+        _kinds[type(value)] = "frame" if is_table else "series" if is_column else "other"
+    return _kinds[type(value)]
 
 
 def is_frame(value: object) -> bool:
     """Whether `value` is a data frame in memory: pandas, polars, an Arrow table and the like."""
-    if _is_builtin(value):
-        return False
-    from narwhals.dependencies import is_into_dataframe
-
-    return is_into_dataframe(value)
+    return _kind(value) == "frame"
 
 
 def is_series(value: object) -> bool:
     """Whether `value` is one column of such a frame."""
-    if _is_builtin(value):
-        return False
-    from narwhals.dependencies import is_into_series
-
-    return is_into_series(value)
+    return _kind(value) == "series"
 
 
 def index_of(value: Any) -> Any:
@@ -71,22 +72,45 @@ def shared_index(name: str, parts: Iterable[tuple[Any, Any]]) -> Any:
     return indexed[0][1] if indexed else None
 
 
-def _pandas_columns(frame: Any) -> list[Any]:
-    """Series, except that short columns of plain numbers are arrays, taken a dtype at a time."""
+def _by_dtype(dtypes: list[Any], take: Callable[[list[int]], Any]) -> dict[int, Any]:
+    """{position: array} for the columns whose dtype is not None, converted a dtype at a time."""
     columns: dict[int, Any] = {}
-    if len(frame) < _SHORT_COLUMN:
-        dtypes = frame.dtypes.tolist()
-        for dtype in filter(is_plain, set(dtypes)):
-            positions = [j for j, each in enumerate(dtypes) if is_plain(each) and each == dtype]
-            columns.update(zip(positions, frame.iloc[:, positions].to_numpy().T, strict=True))
-    others = [j for j in range(frame.shape[1]) if j not in columns]
-    rest = frame.iloc[:, others] if columns else frame
-    columns.update(zip(others, (series for _, series in rest.items()), strict=True))
-    return [columns[j] for j in range(frame.shape[1])]
+    for dtype in set(dtypes) - {None}:
+        positions = [j for j, each in enumerate(dtypes) if each is not None and each == dtype]
+        columns.update(zip(positions, take(positions).to_numpy().T, strict=True))
+    return columns
+
+
+def _pandas_columns(frame: Any) -> list[Any]:
+    is_short = len(frame) < _SHORT_COLUMN
+    dtypes = [dtype if is_short and is_plain(dtype) else None for dtype in frame.dtypes]
+    arrays = _by_dtype(dtypes, lambda positions: frame.iloc[:, positions])
+    others = [j for j in range(len(dtypes)) if j not in arrays]
+    rest = (series for _, series in (frame.iloc[:, others] if arrays else frame).items())
+    return [arrays[j] if j in arrays else next(rest) for j in range(len(dtypes))]
+
+
+def _other_columns(data: Any) -> list[tuple[str, Any]]:
+    import narwhals as nw
+
+    frame = nw.from_native(data, eager_only=True)
+    names, arrays = frame.columns, {}
+    if names and len(frame) < _SHORT_COLUMN:
+        plain = (nw.Float64, nw.Float32, nw.Boolean, nw.Int64, nw.Int32, nw.Int8, nw.UInt8)
+        facts = zip(frame.schema.dtypes(), frame.null_count().row(0), strict=True)
+        dtypes = [dtype if dtype in plain and not nulls else None for dtype, nulls in facts]
+        arrays = _by_dtype(dtypes, lambda positions: frame[:, positions])
+    return [
+        (name, arrays[j] if j in arrays else frame[name].to_native())
+        for j, name in enumerate(names)
+    ]
 
 
 def named_columns(data: Any) -> list[tuple[Any, Any]] | None:
-    """(label, column) for each column of a frame, mapping or record array; None for the rest."""
+    """(label, column) for each column of a frame, mapping or record array; None for the rest.
+
+    A column is a Series or an array.
+    """
     if isinstance(data, np.ndarray):
         return [(field, data[field]) for field in data.dtype.names or ()] or None
     if not (isinstance(data, Mapping) or is_frame(data)):
@@ -98,10 +122,7 @@ def named_columns(data: Any) -> list[tuple[Any, Any]] | None:
         return list(data.items())
     if hasattr(data, "column_names"):
         return list(zip(data.column_names, data.columns, strict=True))
-    import narwhals
-
-    frame = narwhals.from_native(data, eager_only=True)
-    return [(series.name, series.to_native()) for series in frame.iter_columns()]
+    return _other_columns(data)
 
 
 def _from_series(value: Any) -> NDArray[Any]:

@@ -236,11 +236,10 @@ class InputTable:
 
 def _one_pandas_array(frame: Any) -> Block | None:
     """`to_numpy` gives a view of a frame that is stored as one array, and else a copy."""
+    if not (frame.shape[1] and is_plain(frame.iloc[:, 0].dtype)):
+        return None
     head = frame.iloc[:1]
-    first = head.to_numpy()
-    if is_plain(first.dtype) and np.may_share_memory(first, head.to_numpy()):
-        return frame.to_numpy() if isinstance(frame.dtypes.iloc[0], np.dtype) else None
-    return None
+    return frame.to_numpy() if np.may_share_memory(head.to_numpy(), head.to_numpy()) else None
 
 
 def _from_columns(name: str, columns: list[tuple[Any, Any]], index: Any) -> InputTable:

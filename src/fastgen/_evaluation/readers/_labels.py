@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fastgen._evaluation.readers._cells import as_strings, buffers_of, digits_of
-from fastgen._native.numbering import Numbering
+from fastgen._native.tables import Numbering
 
 Codes = NDArray[np.integer[Any]]
 

@@ -23,7 +23,6 @@
 #endif
 
 #define FG_INLINE static inline __attribute__((always_inline))
-#define FG_NO_INLINE static __attribute__((noinline))
 /* Follows a typedef's name, and makes it a vector of this many bytes that takes C's operators. */
 #define FG_VECTOR(bytes) __attribute__((vector_size(bytes)))
 #define FG_CONVERT(vector, type) __builtin_convertvector(vector, type)
@@ -57,7 +56,6 @@
 #define fg_prefetch(address) __builtin_prefetch(address)
 
 __extension__ typedef unsigned __int128 fg_uint128;
-__extension__ typedef __int128 fg_int128;
 
 /* Faulting in a large block's small pages would cost more than most kernels' own work. */
 static inline void *fg_on_huge_pages(void *block, size_t size) {

@@ -12,8 +12,6 @@ from libc.string cimport memcmp, memcpy
 
 from fastgen._native.memory cimport prefetch
 
-import numpy as np
-
 cdef enum:
     # Look-ups that are under way together.
     GROUP = 128
