@@ -3,6 +3,16 @@
 import numpy as np
 from scipy import optimize
 
+# Reference intervals for a difference of 0/1 scores: n, wins, losses, alpha, low, high.
+DIFFERENCES = [
+    (10, 0, 0, 0.025, -0.308497107819, 0.308497107819),
+    (10, 3, 1, 0.025, -0.296219194819, 0.614255143447),
+    (100, 15, 5, 0.025, 0.003569940574, 0.197390688614),
+    (1000, 35, 5, 0.025, 0.017155422972, 0.044008115065),
+    (378, 40, 12, 1e-5, -0.008536021348, 0.163743369838),
+    (2000, 120, 60, 5e-5, 0.003673426158, 0.057373039718),
+]
+
 
 def gaffke_p(weights):
     """P(Σ weight × exponential >= 0), by a recursion of positive terms, a diagonal at a time."""

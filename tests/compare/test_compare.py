@@ -3,6 +3,7 @@ import pickle
 import tracemalloc
 from itertools import permutations
 
+import interval_oracles as oracles
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -31,17 +32,7 @@ def sign_test_p(table):
     return stats.binom.sf(wins - 1, wins + wins.T, 0.5)
 
 
-@pytest.mark.parametrize(
-    ("n", "wins", "losses", "alpha", "low", "high"),
-    [
-        (10, 0, 0, 0.025, -0.308497107819, 0.308497107819),
-        (10, 3, 1, 0.025, -0.296219194819, 0.614255143447),
-        (100, 15, 5, 0.025, 0.003569940574, 0.197390688614),
-        (1000, 35, 5, 0.025, 0.017155422972, 0.044008115065),
-        (378, 40, 12, 1e-5, -0.008536021348, 0.163743369838),
-        (2000, 120, 60, 5e-5, 0.003673426158, 0.057373039718),
-    ],
-)
+@pytest.mark.parametrize(("n", "wins", "losses", "alpha", "low", "high"), oracles.DIFFERENCES)
 def test_reference_differences(n, wins, losses, alpha, low, high):
     got = compare(paired(n, wins, losses), True, 2 * alpha)
     assert tuple(got.difference(0, 1)) == pytest.approx((low, high), abs=1e-9)

@@ -12,17 +12,7 @@ from fastgen.concentration._means import Sampling
 from fastgen.concentration._pairs import difference_ends, pair_wins
 
 
-@pytest.mark.parametrize(
-    ("n", "wins", "losses", "alpha", "low", "high"),
-    [
-        (10, 0, 0, 0.025, -0.308497107819, 0.308497107819),
-        (10, 3, 1, 0.025, -0.296219194819, 0.614255143447),
-        (100, 15, 5, 0.025, 0.003569940574, 0.197390688614),
-        (1000, 35, 5, 0.025, 0.017155422972, 0.044008115065),
-        (378, 40, 12, 1e-5, -0.008536021348, 0.163743369838),
-        (2000, 120, 60, 5e-5, 0.003673426158, 0.057373039718),
-    ],
-)
+@pytest.mark.parametrize(("n", "wins", "losses", "alpha", "low", "high"), oracles.DIFFERENCES)
 def test_reference_values(n, wins, losses, alpha, low, high):
     found = paired_low([wins, losses], [losses, wins], n, -math.log(alpha))
     assert found == pytest.approx([low, -high], abs=3e-11)
