@@ -1,6 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
-WINDOWS_PYTHONS ?= 3.11 3.12 3.13 3.14 3.15
+WINDOWS_PYTHONS ?= 3.11 3.12 3.13 3.14
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # cython-lint looks for pycodestyle on the path.
