@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastgen._evaluation._exports import Exportable, Style, counted, left_out, ranked_rows
+from fastgen._evaluation._exports import Exportable, Style, left_out, ranked_rows
 from fastgen._evaluation._formats import Page
 from fastgen._evaluation._setting import Setting
 from fastgen._util.arrays import Floats
-from fastgen._util.display import assumptions
+from fastgen._util.display import assumptions, counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -15,11 +15,6 @@ from fastgen._util.display import Result, Section, as_html, as_text, plain
 SHOWN = 60
 
 
-def counted(count: int, thing: str) -> str:
-    """A count with its noun, such as "2,000 examples"."""
-    return f"{count:,} {thing}{'s' * (count != 1)}"
-
-
 class Style(NamedTuple):
     """The caller's choices for a table."""
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastgen._evaluation._exports import Exportable, Style, counted
+from fastgen._evaluation._exports import Exportable, Style
 from fastgen._evaluation._formats import Page, comma_separated
 from fastgen._evaluation._layout import Codes, numbered
 from fastgen._evaluation._planning import Plan, examples_needed
@@ -17,7 +17,7 @@ from fastgen._evaluation._results import Results
 from fastgen._evaluation._setting import Setting
 from fastgen._util.arguments import real, small_failure_probability
 from fastgen._util.containers import as_array, index_of, require_aligned
-from fastgen._util.display import confidence, plain
+from fastgen._util.display import confidence, counted, plain
 from fastgen._util.tables import InputTable
 
 _POWER = 0.8

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from fastgen._util.arguments import choice, shown, whole
 from fastgen._util.arrays import Floats
 from fastgen._util.containers import as_array, index_of, require_aligned
+from fastgen._util.display import counted
 from fastgen._util.tables import InputTable, is_missing
 from fastgen.concentration._means import PLAIN, Sampling
 
@@ -125,7 +126,7 @@ class Layout(NamedTuple):
     def wording(self, n: int) -> tuple[int, str, str]:
         """The number of units, what the mean is over, and the independence that is assumed."""
         units, unit = (n, "row") if self.groups is None else (_count(self.groups), "group")
-        independent = f"{units:,} independent {unit}{'s' * (units > 1)}"
+        independent = counted(units, f"independent {unit}")
         over = "examples" if self.groups is None or self.max_group_size else "groups"
         if self.max_group_size:
             independent += f" that never exceed {self.max_group_size:,} rows"

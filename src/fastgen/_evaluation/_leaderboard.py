@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastgen._evaluation._exports import SHOWN, Exportable, Style, counted, left_out, ranked_rows
+from fastgen._evaluation._exports import SHOWN, Exportable, Style, left_out, ranked_rows
 from fastgen._evaluation._formats import Page
 from fastgen._evaluation._planning import Plan, examples_needed
 from fastgen._evaluation._results import position_of
@@ -15,6 +15,7 @@ from fastgen._evaluation._scores import Scores
 from fastgen._evaluation._setting import Setting
 from fastgen._util.arguments import real
 from fastgen._util.arrays import Floats
+from fastgen._util.display import counted
 from fastgen.concentration._interval import Interval
 
 if TYPE_CHECKING:

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastgen._evaluation._exports import Exportable, Style, counted, left_out
+from fastgen._evaluation._exports import Exportable, Style, left_out
 from fastgen._evaluation._formats import Page
 from fastgen._evaluation._setting import Setting
 from fastgen._util.arrays import Floats
+from fastgen._util.display import counted
 
 
 @dataclass(frozen=True, repr=False, eq=False)

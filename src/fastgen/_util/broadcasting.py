@@ -103,8 +103,6 @@ def integers(name: str, value: ArrayLike, low: int = 0) -> NDArray[Any]:
     if array.dtype.kind == "f":
         for fractional in array[array != np.floor(array)][:1]:
             whole(name, fractional)
-        if isinstance(value, list | tuple) and float(abs(array).max(initial=0)) >= 2**53:
-            array = np.array(value, object)  # As floats, [2**60 + 1, 1e6] has lost the 1.
     kind = array.dtype.kind
     if kind == "i" or (kind in "uf" and float(abs(array).max(initial=0)) < 2**63):
         return array.astype(np.int64, copy=False)

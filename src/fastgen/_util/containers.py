@@ -72,6 +72,11 @@ def shared_index(name: str, parts: Iterable[tuple[Any, Any]]) -> Any:
     return indexed[0][1] if indexed else None
 
 
+def row_index(name: str, data: Any, columns: Iterable[tuple[Any, Any]]) -> Any:
+    """The pandas index of a frame, or the one that the Series among its named `columns` share."""
+    return index_of(data) if is_frame(data) else shared_index(name, columns)
+
+
 def _by_dtype(dtypes: list[Any], take: Callable[[list[int]], Any]) -> dict[int, Any]:
     """{position: array} for the columns whose dtype is not None, converted a dtype at a time."""
     columns: dict[int, Any] = {}

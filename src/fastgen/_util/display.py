@@ -69,6 +69,11 @@ def outward(low: object, high: object, digits: int = 6) -> tuple[str, str]:
     return plain(low, ROUND_FLOOR, digits), plain(high, ROUND_CEILING, digits)
 
 
+def counted(count: int, thing: str) -> str:
+    """A count with its noun, such as "2,000 examples"."""
+    return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
 def confidence(delta: float) -> str:
     """1 − `delta` as a percentage that is never rounded up, such as "95%"."""
     if delta < 1e-8:

@@ -16,7 +16,7 @@ from fastgen._util.containers import (
     is_plain,
     is_series,
     named_columns,
-    shared_index,
+    row_index,
 )
 
 Block: TypeAlias = NDArray[Any]
@@ -243,7 +243,6 @@ def _one_pandas_array(frame: Any) -> Block | None:
 
 
 def _from_columns(name: str, columns: list[tuple[Any, Any]], index: Any) -> InputTable:
-    index = shared_index(name, columns) if index is None else index
     vectors = [as_array(name, column) for _, column in columns]
     shapes = {vector.shape for vector in vectors} or {(0,)}
     if len(shapes) > 1 or len(min(shapes)) != 1:
@@ -261,7 +260,7 @@ def read_table(name: str, data: Any, *, vector_is_column: bool = False) -> Input
     if index is not None and data.ndim == 2 and (array := _one_pandas_array(data)) is not None:
         return InputTable(name, array, tuple(map(str, data.columns)), index)
     if (columns := named_columns(data)) is not None:
-        return _from_columns(name, columns, index)
+        return _from_columns(name, columns, row_index(name, data, columns))
     cells = as_array(name, data)
     if cells.ndim == 0:
         raise TypeError(

@@ -12,7 +12,7 @@ from matplotlib.transforms import ScaledTranslation
 from numpy.typing import NDArray
 
 from fastgen._util.arguments import flag, whole
-from fastgen._util.display import confidence, plain
+from fastgen._util.display import confidence, counted, plain
 from fastgen.plot._axes import BLUE, GREY, ORANGE, SIZE, Axes, axes, plain_text
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def _best(result: Any, kind: str, top: int | None) -> tuple[NDArray[np.intp], li
 
 def _title(result: "Certificate | Leaderboard", shown: NDArray[np.intp]) -> str:
     m = len(result.mean)
-    models = f"{m:,} model{'s' * (m > 1)}, $n$ = {result.n:,}"
+    models = f"{counted(m, 'model')}, $n$ = {result.n:,}"
     if m == len(shown):
         return models
     hidden = int(result.could_be_best.sum() - result.could_be_best[shown].sum())

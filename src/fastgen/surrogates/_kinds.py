@@ -9,6 +9,7 @@ import numpy as np
 
 from fastgen._util.arguments import instance, whole
 from fastgen._util.containers import index_of, require_aligned
+from fastgen._util.display import counted
 from fastgen._util.estimators import Learner
 from fastgen.surrogates._data import Data, Labels, Rows, as_data, as_labels, stack, take
 from fastgen.surrogates._problems import Population, Problem, as_problem, function, pick
@@ -164,7 +165,7 @@ class KeepCells(Surrogate):
         self._members = np.argsort(self._codes, kind="stable")
         self._spans = np.stack([np.cumsum(sizes) - sizes, sizes], axis=1)[self._codes]
         self.count, self.singletons = len(sizes), int(np.count_nonzero(sizes == 1))
-        super().__init__(name, f"{self.count:,} cell{'s' * (self.count > 1)}")
+        super().__init__(name, counted(self.count, "cell"))
         if 2 * self.singletons > self.count:
             self._note = (
                 f"Most cells hold one row ({self.singletons:,} of {self.count:,}), "
@@ -209,7 +210,7 @@ class KeepRows(Surrogate):
 
     def __init__(self, count: int, *, name: str | None = None) -> None:
         self.count = whole("count", count)
-        super().__init__(name, f"keep {self.count:,} row{'s' * (self.count != 1)}")
+        super().__init__(name, f"keep {counted(self.count, 'row')}")
 
     def _check(self, problem: Problem, n: int) -> None:
         if self.count > n:

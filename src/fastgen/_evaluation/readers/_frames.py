@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from fastgen._evaluation.readers._cells import RawTable, as_text, head_rows, text_array
-from fastgen._util.containers import index_of, is_frame, is_series, named_columns, shared_index
+from fastgen._util.containers import index_of, is_series, named_columns, row_index
 
 _BATCH_CELLS = 1 << 19
 
@@ -40,7 +40,7 @@ def open_frame(frame: Any) -> RawTable:
         ):
             raise TypeError(f"source[{name!r}] must be a column, with one cell for each row")
     taken = {name for name, _ in own}
-    labels = index_of(frame) if is_frame(frame) else shared_index("source", own)
+    labels = row_index("source", frame, own)
     index = [item for item in _index_columns(labels) if item[0] not in taken]
     names = [as_text(name) for name, _ in index + own]
     cells = [column for _, column in index + own]
