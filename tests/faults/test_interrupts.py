@@ -38,7 +38,7 @@ LONG_CALLS = {
     "simulate small": lambda w: hc.simulate(4, 60, range(9), 1e7, workers=w),
     "simulate middling": lambda w: hc.simulate(32, 1e6, range(65), 1000, workers=w),
     "simulate large": lambda w: hc.simulate(32, 3e7, 30, 1000, workers=w),
-    "sweep": lambda w: hc.sweep(range(1, 300), 1000, range(300), 0),
+    "sweep": lambda w: hc.sweep(range(1, 300), range(1000, 1040), range(300), 0),
     "bounds": lambda w: hc.bounds.deviation_upper(20, np.arange(1, 10**6), 20, sharp=True),
     "estimate of bits": lambda w: rademacher.estimate(BITS, draws=10**7, workers=w),
     "estimate of reals": lambda w: rademacher.estimate(REALS, draws=10**7, workers=w),
